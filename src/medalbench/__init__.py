@@ -1,0 +1,1 @@
+"""Measure how well AI agents do machine-learning engineering."""

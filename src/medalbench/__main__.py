@@ -1,0 +1,3 @@
+from medalbench.cli import main
+
+main()

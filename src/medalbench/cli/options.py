@@ -1,0 +1,36 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from medalbench.core.errors import unknown_name
+from medalbench.core.records import EDITIONS, Edition
+
+_DATA_HELP = "Where prepared data lies. [default: ~/.cache/medalbench/data]"
+
+DataDirOption = Annotated[Path | None, typer.Option("--data-dir", envvar="MEDALBENCH_DATA_DIR", help=_DATA_HELP)]
+EditionOption = Annotated[str, typer.Option("--edition", help="v1 (the reference's files and scores) or corrected.")]
+CompetitionsDirOption = Annotated[
+    list[Path] | None,
+    typer.Option("--competitions-dir", help="A folder of your own competitions; also MEDALBENCH_COMPETITIONS."),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+IdsOption = Annotated[
+    list[str] | None, typer.Option("-c", "--competition-id", "--competition", help="A competition; repeatable.")
+]
+SuiteOption = Annotated[
+    list[str] | None, typer.Option("--suite", help="low, medium, high, split75, dev, systemcard or starter.")
+]
+LiteOption = Annotated[bool, typer.Option("--lite", help="The 22 competitions of low complexity.")]
+AllOption = Annotated[bool, typer.Option("-a", "--all", help="All 82 Kaggle competitions.")]
+ListOption = Annotated[Path | None, typer.Option("-l", "--list", help="A file of competition ids, one a line.")]
+
+
+def parse_edition(name: str) -> Edition:
+    for edition in EDITIONS:
+        if name.strip().lower() == edition:
+            return edition
+    raise unknown_name("edition", name, EDITIONS)

@@ -1,0 +1,1 @@
+"""Errors, atomic files, and the records that every other package shares."""

@@ -1,0 +1,42 @@
+"""The errors that a user can meet. Each names its cause and, where there is one, the next step."""
+
+from collections.abc import Iterable
+
+
+class MedalbenchError(Exception):
+    """Some work failed. The command line prints it without a traceback."""
+
+    exit_status = 1
+
+    def __init__(self, cause: str, next_step: str = "") -> None:
+        super().__init__(cause, next_step)
+        self.cause = cause
+        self.next_step = next_step
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.next_step}".strip()
+
+
+class UsageError(MedalbenchError):
+    """The call was wrong, and nothing was done."""
+
+    exit_status = 2
+
+
+class InvalidSubmissionError(MedalbenchError):
+    """The submission breaks its competition's contract: the agent's fault, never ours."""
+
+
+def unknown_name(what: str, name: str, known: Iterable[str], otherwise: str = "") -> UsageError:
+    """The error for a mistyped name, offering the nearest ones, or else `otherwise` or all the choices."""
+    import difflib
+
+    by_folded = {choice.casefold(): choice for choice in known}
+    typed = name.casefold()
+    containing = [folded for folded in by_folded if len(typed) > 2 and typed in folded]
+    nearest = list(dict.fromkeys(containing + difflib.get_close_matches(typed, by_folded)))[:3]
+    if nearest:
+        next_step = f"Did you mean {' or '.join(by_folded[folded] for folded in nearest)}?"
+    else:
+        next_step = otherwise or f"Choose from: {', '.join(by_folded.values())}."
+    return UsageError(f"There is no {what} named {name!r}.", next_step)

@@ -1,0 +1,59 @@
+"""The records that grading, runs, audits and reports share."""
+
+from typing import Literal
+
+import msgspec
+
+Edition = Literal["v1", "corrected"]
+EDITIONS: tuple[Edition, ...] = ("v1", "corrected")
+
+# `error` is our fault (no answers, a crashed metric); `invalid` and `missing` are the agent's.
+Status = Literal["graded", "invalid", "missing", "error"]
+
+# Whose scores the medal thresholds come from. Only `kaggle` is the benchmark's human teams.
+MedalSource = Literal["kaggle", "ladder", "leaderboard", "stated"]
+
+
+class Verdict(msgspec.Struct, frozen=True):
+    """Whether a submission can be scored. It never holds the score."""
+
+    valid: bool
+    message: str
+    repairs: tuple[str, ...] = ()
+
+
+class Grade(msgspec.Struct, frozen=True, kw_only=True):
+    """A submission's score and medals. The fields up to `submission_path` are the reference's competition report."""
+
+    competition_id: str
+    score: float | None = None
+    gold_threshold: float | None = None
+    silver_threshold: float | None = None
+    bronze_threshold: float | None = None
+    median_threshold: float | None = None
+    any_medal: bool = False
+    gold_medal: bool = False
+    silver_medal: bool = False
+    bronze_medal: bool = False
+    above_median: bool = False
+    submission_exists: bool = False
+    valid_submission: bool = False
+    is_lower_better: bool = False
+    created_at: str = ""
+    submission_path: str = "None"
+    status: Status
+    message: str = ""
+    repairs: tuple[str, ...] = ()
+    edition: Edition = "v1"
+    medal_source: MedalSource = "kaggle"
+    split_key_digest: str | None = None
+
+
+class Finding(msgspec.Struct, frozen=True, kw_only=True):
+    """Something that an audit or a leak scan saw, with evidence that a person can check."""
+
+    competition_id: str
+    kind: str
+    evidence: str
+    file: str | None = None
+    line: int | None = None

@@ -1,0 +1,128 @@
+"""Where each file of a run lies."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from medalbench.core.files import write_record
+
+
+@dataclass(frozen=True)
+class TryDir:
+    """One start of an attempt."""
+
+    path: Path
+    number: int
+
+    @property
+    def start(self) -> Path:
+        return self.path / "start.json"
+
+    @property
+    def progress(self) -> Path:
+        return self.path / "progress.json"
+
+    @property
+    def end(self) -> Path:
+        return self.path / "end.json"
+
+    @property
+    def events(self) -> Path:
+        return self.path / "events.jsonl"
+
+    @property
+    def output(self) -> Path:
+        return self.path / "output.log"
+
+    @property
+    def submission(self) -> Path:
+        return self.path / "submission" / "submission.csv"
+
+    @property
+    def code(self) -> Path:
+        return self.path / "code"
+
+    @property
+    def logs(self) -> Path:
+        return self.path / "logs"
+
+    def snapshot(self, digest: str) -> Path:
+        return self.path / "snapshots" / f"{digest}.csv"
+
+
+@dataclass(frozen=True)
+class AttemptDir:
+    """One competition and one seed."""
+
+    run: Path
+    competition_id: str
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.competition_id}/seed-{self.seed}"
+
+    @property
+    def path(self) -> Path:
+        return self.run / f"attempts/{self.name}"
+
+    @property
+    def result(self) -> Path:
+        return self.path / "result.json"
+
+    @property
+    def grades(self) -> Path:
+        return self.path / "grades"
+
+    @property
+    def reviews(self) -> Path:
+        return self.path / "reviews"
+
+    def try_dir(self, number: int) -> TryDir:
+        return TryDir(self.path / f"try-{number}", number)
+
+
+def names_in(folder: Path | str) -> list[str]:
+    try:
+        return os.listdir(folder)  # noqa: PTH208 - several times quicker than iterdir, over 10,000 attempts
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def try_numbers(names: list[str]) -> list[int]:
+    return sorted(int(name[4:]) for name in names if re.fullmatch(r"try-[1-9][0-9]{0,8}", name))
+
+
+def numbered_files(folder: Path) -> list[Path]:
+    """The records that `add_numbered` put in a folder, oldest first."""
+    numbers = sorted(int(name[:-5]) for name in names_in(folder) if re.fullmatch(r"[1-9][0-9]{0,8}\.json", name))
+    return [folder / f"{number}.json" for number in numbers]
+
+
+def add_numbered(folder: Path, record: Any) -> Path:
+    """Write a record as the folder's next `N.json`, never over another."""
+    while True:
+        earlier = numbered_files(folder)
+        path = folder / f"{int(earlier[-1].stem) + 1 if earlier else 1}.json"
+        if write_once(path, record):
+            return path
+
+
+def write_once(path: Path, record: Any) -> bool:
+    """Write a whole record unless the file is there. Of two writers, one gets False."""
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    write_record(draft, record)
+    try:
+        os.link(draft, path)
+    except FileExistsError:
+        return False
+    except PermissionError:
+        # Some file systems have no hard links. The run's lock is then the only guard.
+        if path.exists():
+            return False
+        draft.rename(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return True

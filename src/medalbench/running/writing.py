@@ -1,0 +1,31 @@
+"""The writes that change a run's state, in the order that makes a crash between any two harmless."""
+
+import os
+import shutil
+
+from medalbench.core.files import write_record
+from medalbench.running.layout import AttemptDir, TryDir, names_in, try_numbers
+from medalbench.running.records import Result, Start
+
+
+def open_try(attempt: AttemptDir, number: int, start: Start) -> TryDir:
+    """Make the try's folder, whole with its `start.json`. It fails if another runner has made it."""
+    files = attempt.try_dir(number)
+    draft = attempt.path / f".try-{number}.{os.urandom(4).hex()}.tmp"
+    try:
+        write_record(draft / files.start.name, start)
+        draft.rename(files.path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return files
+
+
+def close_try(attempt: AttemptDir, result: Result) -> None:
+    write_record(attempt.try_dir(result.try_number).end, result)
+    settle(attempt, result)
+
+
+def settle(attempt: AttemptDir, result: Result) -> None:
+    """Make a try's result the attempt's, unless the fault was ours or the try was given up for a later one."""
+    if result.outcome != "harness_error" and result.try_number == max(try_numbers(names_in(attempt.path))):
+        write_record(attempt.result, result)

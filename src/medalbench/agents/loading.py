@@ -1,0 +1,145 @@
+"""From what the user typed to an Agent: a name, a folder, a script or a command."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from medalbench.agents.agent import Agent
+from medalbench.agents.config import NoAgentInConfigError, read_config
+from medalbench.core.errors import UsageError, unknown_name
+from medalbench.gateway.routes import PROVIDER_KEY_VARIABLES
+
+BUILT_IN = Path(__file__).with_name("builtin")
+ENTRY_POINT_GROUP = "medalbench.agents"
+
+_STARTS = ("start.sh", "main.py", "agent.py")
+_INTERPRETERS = {".py": ("python3",), ".sh": ("bash",), ".r": ("Rscript",), ".jl": ("julia",)}
+_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+def load_agent(
+    agent: str | None = None, command: str | None = None, overrides: Sequence[str] = (), secrets: Sequence[str] = ()
+) -> Agent:
+    if (agent is None) == (command is None) or not (agent or command or "").strip():
+        raise UsageError(
+            "Name one agent: either --agent or --command.",
+            f"--agent takes a folder, a script, or one of: {', '.join(_built_in_names())}.",
+        )
+    loaded = Agent(name="command", command=command) if agent is None else _find(agent.strip())
+    for override in overrides:
+        loaded = _override(loaded, override)
+    return replace(loaded, secrets=tuple(sorted({_secret_name(name) for name in secrets})))
+
+
+def _built_in_names() -> list[str]:
+    return sorted(path.parent.name for path in BUILT_IN.glob("*/start.sh"))
+
+
+def _find(typed: str) -> Agent:
+    if typed in _built_in_names():
+        return replace(_from_folder(BUILT_IN / typed, None), shared=True)
+    path = Path(typed).expanduser()
+    if path.exists():
+        return _from_path(path, None)
+    folder, _, agent_id = typed.rpartition(":")
+    if folder and Path(folder).expanduser().exists():
+        return _from_path(Path(folder).expanduser(), agent_id)
+    if os.sep in typed or path.suffix.lower() in _INTERPRETERS:
+        raise UsageError(f"There is no agent at {typed}.", "Check the path; for a command line, use --command.")
+    return _from_package(typed)
+
+
+def _from_package(name: str) -> Agent:
+    """An entry point names a package whose folder is the agent, or a path."""
+    from importlib.metadata import entry_points
+
+    offered = entry_points(group=ENTRY_POINT_GROUP)
+    if name not in offered.names:
+        known = [*_built_in_names(), *sorted(offered.names)]
+        raise unknown_name("agent", name, known, f"Give a folder, a script, or one of: {', '.join(known)}.")
+    try:
+        target = offered[name].load()
+        path = Path(next(iter(target.__path__)) if hasattr(target, "__path__") else target)
+    except Exception as error:
+        raise UsageError(
+            f"The agent {name} comes from {offered[name].value}, which failed to load ({error!r}).",
+            "Its entry point must name a package or a path. Mend or reinstall that package.",
+        ) from error
+    return replace(_from_path(path, None), name=name)
+
+
+def _from_path(path: Path, agent_id: str | None) -> Agent:
+    path = path.resolve()
+    if path.is_dir():
+        return _from_folder(path, agent_id)
+    if path.suffix in (".yaml", ".yml"):
+        return read_config(path, agent_id)
+    return Agent(name=path.stem, source=str(path), start=path.name, interpreter=_interpreter(path))
+
+
+def _from_folder(folder: Path, agent_id: str | None) -> Agent:
+    start = next((name for name in _STARTS if (folder / name).is_file()), None)
+    if (folder / "config.yaml").is_file():
+        try:
+            agent = read_config(folder / "config.yaml", agent_id)
+            return replace(agent, interpreter=_interpreter(folder / str(agent.start)))
+        except NoAgentInConfigError:
+            if start is None:
+                raise
+    if start is None or agent_id:
+        raise UsageError(
+            f"{folder} holds no config.yaml" + ("." if agent_id else f", nor any of {', '.join(_STARTS)}."),
+            "Add a start.sh that runs your agent, or give the script itself to --agent.",
+        )
+    dockerfile = next((name for name in ("Containerfile", "Dockerfile") if (folder / name).is_file()), None)
+    interpreter = _interpreter(folder / start)
+    return Agent(name=folder.name, source=str(folder), start=start, interpreter=interpreter, dockerfile=dockerfile)
+
+
+def _interpreter(script: Path) -> tuple[str, ...]:
+    if not script.is_file():
+        raise UsageError(f"{script} is not a file.", "Give --agent a folder or a script.")
+    with script.open("rb") as file:
+        first_line = file.readline(4096)
+    interpreter = _INTERPRETERS.get(script.suffix.lower())
+    if interpreter is None and first_line.startswith(b"#!"):
+        interpreter = tuple(first_line[2:].decode(errors="replace").split())
+    if interpreter is None and not (first_line.startswith(b"\x7fELF") and os.access(script, os.X_OK)):
+        raise UsageError(
+            f"Nothing says how to start {script}.",
+            f"Give it a #! line, or put it in a folder with a start.sh that runs {shlex.quote(script.name)}.",
+        )
+    if script.suffix == ".sh" and first_line.endswith(b"\r\n"):
+        raise UsageError(f"{script} has Windows line ends, which bash cannot run.", "Save it with Unix line ends.")
+    return interpreter or ()
+
+
+def _override(agent: Agent, override: str) -> Agent:
+    """A key in capitals is a variable, and so is any key of a bare command. Others are arguments."""
+    key, equals, value = override.partition("=")
+    key = key.strip().removeprefix("--")
+    if not equals or not re.fullmatch(r"\w[\w.+-]*", key):
+        raise UsageError(f"--set {key!r} is not KEY=VALUE.", "Write it like --set temperature=0.5.")
+    if key in PROVIDER_KEY_VARIABLES:
+        raise UsageError(f"--set would store {key} with the run.", f"Export {key} instead: the host adds it to calls.")
+    key = next((known for known in agent.kwargs if known.replace("-", "_") == key.replace("-", "_")), key)
+    if key not in agent.kwargs and (key in agent.env_vars or key.isupper() or agent.command is not None):
+        if not _VARIABLE.fullmatch(key):
+            raise UsageError(f"{key!r} cannot name a variable.", "Use letters, digits and underscores.")
+        return replace(agent, env_vars=agent.env_vars | {key: value})
+    if agent.shared and key not in agent.kwargs:
+        settings = ", ".join(agent.kwargs) or "none"
+        raise unknown_name(f"setting of {agent.name}", key, agent.kwargs, f"Its settings are: {settings}.")
+    return replace(agent, kwargs=agent.kwargs | {key: value})
+
+
+def _secret_name(name: str) -> str:
+    if not _VARIABLE.fullmatch(name):
+        raise UsageError("--secret takes a variable's name, never its value.", "Write it like --secret HF_TOKEN.")
+    if name in PROVIDER_KEY_VARIABLES:
+        raise UsageError(f"{name} stays on the host, which adds it to model calls.", "Use --model, without --secret.")
+    return name

@@ -1,0 +1,75 @@
+"""What an agent knows of its attempt. Standard library only: it runs inside the sandbox, beside the agent."""
+
+import json
+import os
+import shutil
+import time
+import urllib.error
+import urllib.request
+from pathlib import Path
+from typing import Any
+
+_STARTED = time.monotonic()
+
+HOME = Path(os.environ.get("HOME", "/home"))
+DATA = Path(os.environ.get("DATA_DIR", "/home/data"))
+CODE = Path(os.environ.get("CODE_DIR", "/home/code"))
+LOGS = Path(os.environ.get("LOGS_DIR", "/home/logs"))
+SUBMISSION = Path(os.environ.get("SUBMISSION_DIR", "/home/submission")) / "submission.csv"
+
+
+def task() -> dict[str, Any]:
+    return dict(json.loads(Path(os.environ.get("TASK_FILE", HOME / "task.json")).read_text(encoding="utf-8")))
+
+
+def briefing() -> str:
+    """The rules, the machine and the competition, for a prompt."""
+    instructions = Path(os.environ.get("INSTRUCTIONS_FILE", HOME / "instructions.txt"))
+    machine = os.environ.get("HARDWARE") or f"{len(os.sched_getaffinity(0))} CPU cores"
+    return "\n\n".join(
+        [
+            instructions.read_text(encoding="utf-8").strip(),
+            f"Your machine: {machine}. You have {duration(seconds_left())} in all.",
+            "# The competition",
+            (DATA / "description.md").read_text(encoding="utf-8", errors="replace").strip(),
+        ]
+    )
+
+
+def seconds_left() -> float:
+    return float(os.environ.get("TIME_LIMIT_SECS", 86400)) - (time.monotonic() - _STARTED)
+
+
+def step_limit() -> int:
+    return int(os.environ.get("STEP_LIMIT", 500))
+
+
+def what_is_left(steps_taken: int) -> str:
+    return f"Left: {duration(seconds_left())} and {step_limit() - steps_taken} steps."
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(max(int(seconds), 0), 60)
+    return f"{minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"{minutes} min {rest} s"
+
+
+def validate(path: Path) -> tuple[bool, str]:
+    """The host's verdict on a file, which never holds a score."""
+    if not path.is_file():
+        return False, f"There is no file {path}."
+    with path.open("rb") as file:
+        headers = {"Content-Type": "text/csv", "Content-Length": str(os.fstat(file.fileno()).st_size)}
+        request = urllib.request.Request(os.environ["VALIDATION_URL"], file, headers)
+        try:
+            with urllib.request.urlopen(request) as response:
+                result = str(json.load(response)["result"])
+        except urllib.error.HTTPError as error:
+            return False, f"The validator failed: {error.read().decode(errors='replace')}"
+    return result.startswith("Submission is valid"), result
+
+
+def copy_whole(source: Path, target: Path) -> None:
+    """The deadline may fall at any moment, and must not find half a file."""
+    draft = target.with_name(f".{target.name}.draft")
+    shutil.copyfile(source, draft)
+    draft.replace(target)

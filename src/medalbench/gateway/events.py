@@ -1,0 +1,125 @@
+"""The records of events.jsonl, which only the host writes, and their reader."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from medalbench.core.files import DamagedFileError, decode_record
+
+FORMAT_VERSION = 1
+
+
+class Header(msgspec.Struct, tag_field="type", tag="start"):
+    """The first line."""
+
+    started_at: str = ""
+    format_version: int = FORMAT_VERSION
+
+
+class _Event(msgspec.Struct, tag_field="type", kw_only=True, omit_defaults=True):
+    seconds: float = 0.0
+    # Set by the reader, for findings that cite the file.
+    line: int = 0
+
+
+class Validation(_Event, tag="validation", kw_only=True):
+    """`valid` is None when the fault was ours."""
+
+    valid: bool | None
+    message: str
+    size: int = 0
+    sha256: str = ""
+
+
+class ModelCall(_Event, tag="model_call", kw_only=True):
+    """`request` holds only the messages that no earlier call showed. `estimated`: the provider gave no count."""
+
+    model: str
+    api: str
+    status: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    cached_tokens: int = 0
+    estimated: bool = False
+    duration: float = 0.0
+    request: str = ""
+    reply: str = ""
+    error: str = ""
+
+
+class Connection(_Event, tag="connection", kw_only=True):
+    """`reason` says why it was refused, or why an allowed one failed."""
+
+    host: str
+    port: int
+    allowed: bool
+    reason: str = ""
+
+
+class Omitted(_Event, tag="omitted", kw_only=True):
+    """Events that were only counted, so that an agent cannot fill the host's disk through the log."""
+
+    what: str
+    count: int
+
+
+Event = Validation | ModelCall | Connection | Omitted
+
+
+class Usage(msgspec.Struct, frozen=True):
+    """Answered model calls. `cost` is None when there was none, or when any had no price."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def plus(self, call: ModelCall) -> "Usage":
+        if not call.input_tokens and not call.output_tokens:
+            return self
+        so_far = self.cost if self.calls else 0.0
+        cost = None if so_far is None or call.cost is None else round(so_far + call.cost, 10)
+        return Usage(
+            self.calls + 1, self.input_tokens + call.input_tokens, self.output_tokens + call.output_tokens, cost
+        )
+
+
+def read_events(path: Path) -> Iterator[Event]:
+    """The events so far. A last line that is still being written, or was cut by a crash, is left out."""
+    if not path.exists():
+        return
+    decoder = msgspec.json.Decoder(Event)
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if not line.endswith(b"\n"):
+                return
+            if number == 1 and b'"format_version"' in line:
+                decode_record(line, Header, newest_version=FORMAT_VERSION, name=str(path))
+                continue
+            try:
+                event = decoder.decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+                raise DamagedFileError(
+                    f"Line {number} of {path} is damaged ({error}).", "Restore the file from a copy."
+                ) from error
+            event.line = number
+            yield event
+
+
+def usage_of(events: Iterable[Event]) -> Usage:
+    usage = Usage()
+    for event in events:
+        if isinstance(event, ModelCall):
+            usage = usage.plus(event)
+    return usage
+
+
+def refused_hosts(events: Iterable[Event]) -> Counter[str]:
+    return Counter(event.host for event in events if isinstance(event, Connection) and not event.allowed)

@@ -1,0 +1,156 @@
+"""Which models an agent may call, where each is served, and which variable holds its key."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import msgspec
+
+from medalbench.core.errors import UsageError, unknown_name
+from medalbench.gateway.prices import Price, list_price, parse_price
+
+
+class _Provider(NamedTuple):
+    name_prefix: str
+    url: str
+    key_variable: str
+    url_variable: str
+
+
+_PROVIDERS = (
+    _Provider("claude", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"),
+    _Provider("gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", ""),
+    _Provider("", "https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+    _Provider("", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", ""),
+)
+PROVIDER_KEY_VARIABLES = tuple(provider.key_variable for provider in _PROVIDERS)
+PLACEHOLDER_KEY = "sk-placeholder-the-host-holds-the-key"
+
+
+class ModelRoute(msgspec.Struct, frozen=True):
+    """One model. It names the key's variable and never holds the key, so it is safe to store."""
+
+    name: str
+    url: str
+    key_variable: str = "OPENAI_API_KEY"
+    key_required: bool = False
+    price: Price | None = None
+
+    def key(self) -> str:
+        """The key from this machine's environment; empty for a server that needs none."""
+        key = os.environ.get(self.key_variable, "").strip()
+        if not key and self.key_required:
+            raise UsageError(
+                f"The model {self.name} needs a key, and {self.key_variable} is not set.",
+                f"Export {self.key_variable}, or name another variable with --model-key, or a server with --model-url.",
+            )
+        if not (key.isascii() and key.isprintable()):
+            raise UsageError(f"{self.key_variable} holds characters that no key has.", "Copy the key again.")
+        return key
+
+    def endpoint(self, api: str) -> str:
+        """The URL of `api`, such as chat/completions. Anthropic's base URLs are written without /v1."""
+        return f"{self.url}/v1/{api}" if api.startswith("messages") and "/v1" not in self.url else f"{self.url}/{api}"
+
+    def headers(self, api: str) -> dict[str, str]:
+        key = self.key()
+        if not key:
+            return {}
+        return {"x-api-key": key} if api.startswith("messages") else {"Authorization": f"Bearer {key}"}
+
+
+def parse_models(
+    names: Sequence[str], urls: Sequence[str] = (), keys: Sequence[str] = (), prices: Sequence[str] = ()
+) -> tuple[ModelRoute, ...]:
+    """Routes from --model, and from --model-url, --model-key and --price, each `VALUE` or `MODEL=VALUE`."""
+    names = list(dict.fromkeys(name.strip() for name in names))
+    for name in names:
+        if not re.fullmatch(r"[^\s,=]+", name):
+            raise UsageError(f"{name!r} is not a model's name.", "Give each model its own --model NAME.")
+    price_of = _by_model(prices, names, "--price")
+    routes = [
+        msgspec.structs.replace(
+            _default_route(name), price=parse_price(price_of[name]) if name in price_of else list_price(name)
+        )
+        for name in names
+    ]
+    return with_endpoints(routes, urls, keys)
+
+
+def with_endpoints(
+    routes: Sequence[ModelRoute], urls: Sequence[str] = (), keys: Sequence[str] = ()
+) -> tuple[ModelRoute, ...]:
+    """The same models at other URLs or with other keys."""
+    names = [route.name for route in routes]
+    url_of, key_of = _by_model(urls, names, "--model-url"), _by_model(keys, names, "--model-key")
+    moved = []
+    for route in routes:
+        if route.name in url_of:
+            route = _at(route, url_of[route.name])
+        if route.name in key_of:
+            route = msgspec.structs.replace(route, key_variable=_variable(key_of[route.name]), key_required=True)
+        moved.append(route)
+    return tuple(moved)
+
+
+def _default_route(name: str) -> ModelRoute:
+    provider = next(provider for provider in _PROVIDERS if name.startswith(provider.name_prefix))
+    route = ModelRoute(name, provider.url, provider.key_variable)
+    return _at(route, os.environ.get(provider.url_variable) or provider.url)
+
+
+def _at(route: ModelRoute, typed_url: str) -> ModelRoute:
+    url = _base_url(typed_url)
+    if route.key_variable not in PROVIDER_KEY_VARIABLES:
+        return msgspec.structs.replace(route, url=url)
+    for provider in _PROVIDERS:
+        if urlsplit(provider.url).hostname == urlsplit(url).hostname:
+            return msgspec.structs.replace(route, url=url, key_variable=provider.key_variable, key_required=True)
+    return msgspec.structs.replace(route, url=url, key_required=False)
+
+
+def _base_url(typed: str) -> str:
+    try:
+        parts = urlsplit(typed.strip())
+        well_formed = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        well_formed = False
+    # The URL is not quoted back, since it may hold a secret.
+    if not well_formed:
+        raise UsageError("A model's URL is not an http or https URL.", "Write it like http://localhost:8000/v1.")
+    if "@" in parts.netloc or parts.query:
+        raise UsageError(
+            "A model's URL holds a login or a query, and URLs are stored with the run.",
+            "Give the bare URL, and name the key's variable with --model-key.",
+        )
+    path = re.sub(r"/(chat/completions|responses|embeddings|messages)$", "", parts.path.rstrip("/"))
+    return f"{parts.scheme}://{parts.netloc}{path or '/v1'}"
+
+
+def _variable(typed: str) -> str:
+    if typed not in os.environ and not re.fullmatch(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)*", typed):
+        raise UsageError(
+            "--model-key takes the name of a variable, never the key itself.",
+            "Export the key, then write something like --model-key MY_API_KEY.",
+        )
+    return typed
+
+
+def _by_model(values: Sequence[str], names: Sequence[str], flag: str) -> dict[str, str]:
+    """A bare value holds for every model that has none of its own."""
+    if values and not names:
+        raise UsageError(f"{flag} was given without a model.", "Name it with --model NAME.")
+    shared, own = [], {}
+    for value in values:
+        name, equals, rest = value.partition("=")
+        if not equals or not rest.strip("=") or "://" in name:
+            shared.append(value.strip())
+        elif name.strip() in names:
+            own[name.strip()] = rest.strip()
+        else:
+            raise unknown_name("--model", name, names)
+    if len(set(shared)) > 1:
+        raise UsageError(f"{flag} was given twice without a model's name.", f"Write each as {flag} MODEL=VALUE.")
+    return dict.fromkeys(names, shared[0]) | own if shared else own

@@ -1,0 +1,69 @@
+"""What a gateway lets through. It is stored with the run, and holds no key."""
+
+import math
+
+import msgspec
+
+from medalbench.core.errors import UsageError
+from medalbench.gateway.events import Usage
+from medalbench.gateway.policy import NetworkPolicy, parse_network
+from medalbench.gateway.routes import PLACEHOLDER_KEY, PROVIDER_KEY_VARIABLES, ModelRoute, parse_models, with_endpoints
+
+__all__ = [
+    "Budget",
+    "GatewaySettings",
+    "ModelRoute",
+    "NetworkPolicy",
+    "parse_models",
+    "parse_network",
+    "with_endpoints",
+]
+
+
+class Budget(msgspec.Struct, frozen=True):
+    """One attempt's limits, over all its models."""
+
+    max_tokens: int | None = None
+    max_cost: float | None = None
+
+    def spent_by(self, usage: Usage) -> str | None:
+        """The limit that `usage` has reached, in words."""
+        if self.max_tokens is not None and usage.tokens >= self.max_tokens:
+            return f"{self.max_tokens:,} tokens"
+        if self.max_cost is not None and usage.cost is not None and usage.cost >= self.max_cost:
+            return f"${self.max_cost:g}"
+        return None
+
+
+class GatewaySettings(msgspec.Struct, frozen=True):
+    models: tuple[ModelRoute, ...] = ()
+    network: NetworkPolicy = NetworkPolicy()
+    budget: Budget = Budget()
+
+    def check(self, *, needs_prices: bool = False) -> None:
+        """Refuse now what would fail at the first model call, or a limit that could not be held."""
+        for flag, limit in (("--max-tokens", self.budget.max_tokens), ("--max-cost", self.budget.max_cost)):
+            if limit is not None and not 0 < limit < math.inf:
+                raise UsageError(f"{flag} is {limit}.", "Give a number above zero, or leave it out for no limit.")
+        for route in self.models:
+            if route.price is None and (needs_prices or self.budget.max_cost is not None):
+                raise UsageError(
+                    f"A cost limit needs a price, and that of {route.name} is not known.",
+                    f"Give it in dollars per million tokens (--price {route.name}=INPUT/OUTPUT), or use --max-tokens.",
+                )
+            route.key()
+
+    def variables(self, url: str) -> dict[str, str]:
+        """What points an agent's HTTP and model clients at the gateway, which it reaches at `url`."""
+        proxy = {"HTTP_PROXY": url, "HTTPS_PROXY": url, "NO_PROXY": "localhost,127.0.0.1"}
+        variables = {"VALIDATION_URL": f"{url}/validate", **proxy, **{name.lower(): proxy[name] for name in proxy}}
+        if self.models:
+            variables |= dict.fromkeys(PROVIDER_KEY_VARIABLES, PLACEHOLDER_KEY)
+            variables |= {
+                "MODEL": self.models[0].name,
+                "MODELS": ",".join(route.name for route in self.models),
+                "OPENAI_BASE_URL": f"{url}/v1",
+                "OPENAI_API_BASE": f"{url}/v1",
+                "ANTHROPIC_BASE_URL": url,
+            }
+        return variables

@@ -1,0 +1,1 @@
+# The environment is already active.

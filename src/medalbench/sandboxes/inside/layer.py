@@ -1,0 +1,61 @@
+"""A writable virtual environment over the read-only one, so that `pip install` works and lasts for one attempt."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import site
+import sys
+from contextlib import suppress
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+_NO_PIP = "pip is neither in this environment nor bundled with its Python. Install it there, outside the sandbox."
+
+
+def add_layer(layer: Path, variables: dict[str, str], user_site: str | None) -> None:
+    """Make the layer over the Python that runs this, and point `variables` at it."""
+    version = f"{sys.version_info[0]}.{sys.version_info[1]}"
+    packages = layer / "lib" / f"python{version}" / "site-packages"
+    packages.mkdir(parents=True, exist_ok=True)
+    (layer / "bin").mkdir(exist_ok=True)
+    interpreter = Path(sys.executable).resolve()
+    if sys.prefix != sys.base_prefix and (base := Path(sys.base_prefix, "bin", f"python{version}")).exists():
+        interpreter = base  # A virtual environment may hold a copy of the interpreter rather than a link.
+    for name in ("python", "python3", f"python{version}"):
+        with suppress(FileExistsError):
+            (layer / "bin" / name).symlink_to(interpreter)
+    shared = str(sys.prefix == sys.base_prefix).lower()
+    (layer / "pyvenv.cfg").write_text(f"home = {interpreter.parent}\ninclude-system-site-packages = {shared}\n")
+
+    beneath = [folder for folder in [user_site, *site.getsitepackages(site.PREFIXES)] if folder]
+    lines = [f"import site; site.addsitedir({folder!r})" for folder in beneath]
+    (packages / "_beneath.pth").write_text("\n".join([*lines, *_add_pip(layer)]) + "\n")
+    _activate(layer, packages, variables)
+
+
+def _add_pip(layer: Path) -> list[str]:
+    """Write the pip commands. An environment without pip, as uv makes it, gets the wheel that Python ships."""
+    wheels: list[str] = []
+    command = 'exec "$(dirname "$0")/python" -m pip "$@"'
+    if not PathFinder.find_spec("pip"):
+        folders = (Path(os.__file__).parent / "ensurepip" / "_bundled", Path("/usr/share/python-wheels"))
+        wheels = [str(wheel) for folder in folders for wheel in folder.glob("pip-*.whl")][:1]
+        if not wheels:
+            command = f"echo '{_NO_PIP}' >&2; exit 127"
+    for name in ("pip", "pip3"):
+        (layer / "bin" / name).write_text(f"#!/bin/sh\n{command}\n")
+        (layer / "bin" / name).chmod(0o755)
+    return wheels
+
+
+def _activate(layer: Path, packages: Path, variables: dict[str, str]) -> None:
+    path = [str(layer / "bin"), str(Path(sys.executable).parent), *variables.get("PATH", os.defpath).split(":")]
+    has_conda = "MEDALBENCH_IMAGE" in variables and shutil.which("conda", path=":".join(path))
+    if not has_conda:
+        path.insert(1, str(Path("inside/conda/bin").absolute()))
+    variables.update(PATH=":".join(dict.fromkeys(path)), VIRTUAL_ENV=str(layer))
+    # The environment's own scripts start its interpreter, not the layer's, and must see what pip added too.
+    variables["PYTHONUSERBASE"] = str(layer)
+    if sys.prefix != sys.base_prefix:
+        variables["PYTHONPATH"] = ":".join(filter(None, [variables.get("PYTHONPATH"), str(packages)]))

@@ -1,0 +1,34 @@
+"""Posts a submission to the gateway and prints the reply. It needs no curl, and bypasses any proxy."""
+
+from __future__ import annotations
+
+import http.client
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def main(port: int, submission: Path) -> None:
+    if not submission.is_file():
+        sys.exit(f"There is no file {submission}.")
+    boundary = os.urandom(16).hex()
+    head = f'--{boundary}\r\nContent-Disposition: form-data; name="file"; filename="submission.csv"\r\n\r\n'.encode()
+    foot = f"\r\n--{boundary}--\r\n".encode()
+
+    def body() -> Iterator[bytes]:
+        yield head
+        with submission.open("rb") as file:
+            yield from iter(lambda: file.read(2**20), b"")
+        yield foot
+
+    connection = http.client.HTTPConnection("127.0.0.1", port)
+    try:
+        connection.request("POST", "/validate", body(), {"Content-Type": f"multipart/form-data; boundary={boundary}"})
+        print(connection.getresponse().read().decode().strip())
+    except (OSError, http.client.HTTPException) as error:
+        sys.exit(f"{submission} could not be validated: {error}")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), Path(sys.argv[2]))

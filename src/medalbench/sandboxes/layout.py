@@ -1,0 +1,107 @@
+"""The mounts of a sandbox, the same for every back end that has any."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from medalbench.core.errors import UsageError
+from medalbench.sandboxes.furnishing import HOME, KIT, kit_of
+from medalbench.sandboxes.protocol import Mount, Request, SandboxError
+
+DATA = f"{HOME}/data"
+# Every mount costs start-up time, so in a folder with more entries than this, the files become links.
+_MAX_DATA_MOUNTS = 200
+
+
+@dataclass(frozen=True)
+class Bind:
+    host: Path
+    inside: PurePosixPath
+    writable: bool = False
+
+
+def lay_out(request: Request, shown: Iterable[Path]) -> list[Bind]:
+    """The mounts in the order to make them. `shown` are host paths to show read-only where they are."""
+    refuse_hidden_mounts(request.mounts, request.hidden)
+    visible = [_bind(path, path) for path in shown] + [_bind(mount.host, mount.inside) for mount in request.mounts]
+    binds = [
+        _bind(request.home, HOME, writable=True),
+        _bind(request.workspace / "tmp", "/tmp", writable=True),
+        _bind(kit_of(request), KIT),
+        *([_bind(request.gateway, f"{KIT}/gateway.sock")] if request.gateway else []),
+        *_data(request),
+        *visible,
+        *_masks(request, visible),
+    ]
+    # A later mount hides an earlier one, so parents go first, and a mask after what it covers.
+    ordered = sorted({bind.inside: bind for bind in binds}.values(), key=lambda bind: len(bind.inside.parts))
+    _make_mount_points(ordered, request.workspace.resolve())
+    return ordered
+
+
+def refuse_hidden_mounts(mounts: Iterable[Mount], hidden: Iterable[Path]) -> None:
+    folders = {folder.resolve() for folder in hidden}
+    for mount in mounts:
+        host = mount.host.resolve()
+        for folder in folders.intersection([host, *host.parents]):
+            raise UsageError(
+                f"The mount {mount.host} lies in {folder}, which holds answers or attempts and is hidden from agents.",
+                "Move what you want to mount out of that folder.",
+            )
+
+
+def _bind(host: Path, inside: Path | str, *, writable: bool = False) -> Bind:
+    return Bind(host.resolve(), PurePosixPath(inside), writable)
+
+
+def _data(request: Request) -> Iterator[Bind]:
+    if not request.data.is_dir():
+        raise SandboxError(f"The data folder {request.data} is gone.", "Prepare the competition again.")
+    covered = [request.data / name for name in request.over_data]
+    if all(path.is_file() and not path.is_symlink() for path in covered):
+        yield _bind(request.data, DATA)
+        yield from (_bind(file, f"{DATA}/{name}") for name, file in request.over_data.items())
+        return
+
+    # A new name needs a mount point, and the data is never written. So the top folder is made anew around it.
+    top = request.workspace / "data"
+    top.mkdir()
+    yield _bind(top, DATA)
+    for name, file in request.over_data.items():
+        shutil.copyfile(file, top / name)
+    entries = [entry for entry in request.data.iterdir() if entry.name not in request.over_data]
+    crowded = len(entries) > _MAX_DATA_MOUNTS
+    if crowded:
+        yield _bind(request.data, f"{KIT}/data")
+    for position, entry in enumerate(sorted(entries, key=lambda entry: not entry.is_dir())):
+        if entry.is_symlink():
+            # Mounting it would follow it on the host, perhaps to the answers.
+            (top / entry.name).symlink_to(entry.readlink())
+        elif position >= _MAX_DATA_MOUNTS:
+            (top / entry.name).symlink_to(f"{KIT}/data/{entry.name}")
+        else:
+            yield _bind(entry, f"{DATA}/{entry.name}")
+
+
+def _masks(request: Request, visible: list[Bind]) -> Iterator[Bind]:
+    folders = {folder.resolve() for folder in (*request.hidden, request.workspace) if folder.is_dir()}
+    for number, bind in enumerate(visible):
+        within = {folder for folder in folders if folder.is_relative_to(bind.host)}
+        for index, folder in enumerate(folder for folder in within if within.isdisjoint(folder.parents)):
+            empty = request.workspace / "masks" / f"{number}-{index}"
+            empty.mkdir(parents=True)
+            yield _bind(empty, bind.inside / folder.relative_to(bind.host))
+
+
+def _make_mount_points(binds: list[Bind], workspace: Path) -> None:
+    """A back end cannot make them in a read-only folder, and Docker would make them as root."""
+    hosts = {bind.inside: bind.host for bind in binds}
+    for bind in binds:
+        parent = next((parent for parent in bind.inside.parents if parent in hosts), None)
+        if parent is None or not hosts[parent].is_relative_to(workspace):
+            continue
+        point = hosts[parent] / bind.inside.relative_to(parent)
+        if not point.exists():
+            point.parent.mkdir(parents=True, exist_ok=True)
+            point.mkdir() if bind.host.is_dir() else point.touch()

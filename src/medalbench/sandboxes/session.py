@@ -1,0 +1,235 @@
+"""The host's side of the launcher: starting it through any back end, watching it, and ending it."""
+
+import json
+import os
+import signal
+import socket
+import struct
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+from medalbench.sandboxes.environment import Environment
+from medalbench.sandboxes.furnishing import HOME, kit_of, standard_variables
+from medalbench.sandboxes.memory import held_below
+from medalbench.sandboxes.output import Output
+from medalbench.sandboxes.protocol import GATEWAY_PORT, Exit, Request, SandboxError
+
+_KILLED = 128 + signal.SIGKILL
+# Apptainer may unpack a whole image first.
+_START_SECONDS = 900
+_END_SECONDS = 60
+_WATCH_SECONDS = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    """How a back end gets the launcher running."""
+
+    arguments: Sequence[str]
+    # The variables of that command itself, and those that the back end adds for the agent.
+    host_variables: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+    environment: Environment | None
+    home: str = HOME
+    # Set where the sandbox has no network namespace, and so no port 5000 of its own.
+    listener: socket.socket | None = None
+
+
+class Session:
+    """The `Handle` of every back end."""
+
+    def __init__(self, request: Request, launch: Launch) -> None:
+        self._limit = request.memory
+        self._contained = launch.listener is None
+        self._output = Output(request.log, request.max_log_size) if request.log else None
+        self._launcher: psutil.Process | None = None
+        self._control: socket.socket | None = None
+        self._killed = self._out_of_memory = False
+        self._peak = 0
+        self._code: int | None = None
+        self._ended = threading.Event()
+        self._start(request, launch)
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def wait(self, timeout: float | None = None) -> Exit | None:
+        if not self._ended.wait(timeout):
+            return None
+        if self._code is None and not self._killed:
+            raise SandboxError("The sandbox was ended from outside.", "Look in the machine's log for what killed it.")
+        return self._exit()
+
+    def memory(self) -> int:
+        return held_below(self._launcher) if self._launcher else 0
+
+    def kill(self) -> Exit:
+        if not self._ended.is_set():
+            self._killed = True
+            self._let_go()
+            self._ended.wait()
+        return self._exit()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.kill()
+
+    def _exit(self) -> Exit:
+        return Exit(_KILLED if self._code is None else self._code, self._out_of_memory, self._peak)
+
+    def _start(self, request: Request, launch: Launch) -> None:
+        with socket.socket(socket.AF_UNIX) as door:
+            try:
+                _bind(door, kit_of(request))
+                self._process = _spawn(launch, kit_of(request), self._output)
+            except OSError as error:
+                raise SandboxError(f"Cannot start the sandbox: {error}.", "Run: medalbench doctor") from error
+            finally:
+                if self._output:
+                    os.close(self._output.pipe)
+            started = False
+            try:
+                with suppress(OSError):
+                    started = self._greet(door, _orders(request, launch))
+            finally:
+                if not started:
+                    door.close()
+                    said = self._wind_up(patience=2)
+        if not started:
+            reason = (
+                " ".join(said.strip().splitlines()[-3:]) or f"{launch.arguments[0]} did not get as far as the agent"
+            )
+            raise SandboxError(f"The sandbox did not start: {reason}", "Run: medalbench doctor")
+
+    def _greet(self, door: socket.socket, orders: bytes) -> bool:
+        deadline = time.monotonic() + _START_SECONDS
+        door.settimeout(0.05)
+        while not self._control:
+            if self._process.poll() is not None or time.monotonic() > deadline:
+                return False
+            with suppress(TimeoutError):
+                self._control, _ = door.accept()
+        # The kernel gives the launcher's id as we see it, whatever namespaces and daemons lie between.
+        pid, _, _ = struct.unpack("3i", self._control.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+        with suppress(psutil.Error):
+            self._launcher = psutil.Process(pid) if pid else None
+        self._control.settimeout(_START_SECONDS)
+        self._control.sendall(orders)
+        return self._control.recv(len(b"started\n")) == b"started\n"
+
+    def _watch(self) -> None:
+        assert self._control
+        pause = _WATCH_SECONDS
+        try:
+            while True:
+                self._control.settimeout(pause)
+                try:
+                    self._code = int(self._control.recv(16))
+                    return
+                except TimeoutError:
+                    # Measuring hundreds of gigabytes takes seconds, and slows the agent. It gets a twentieth of the time.
+                    began = time.thread_time()
+                    self._measure()
+                    pause = max(_WATCH_SECONDS, 20 * (time.thread_time() - began))
+                except (OSError, ValueError):
+                    return
+        finally:
+            try:
+                self._wind_up(patience=_END_SECONDS)
+            finally:
+                self._ended.set()
+
+    def _measure(self) -> None:
+        held = self.memory()
+        self._peak = max(self._peak, held)
+        # Pages are counted twice if a process forks during the count, so one high figure is not enough.
+        if self._limit and held > self._limit and self.memory() > self._limit:
+            self._killed = self._out_of_memory = True
+            self._let_go()
+
+    def _let_go(self) -> None:
+        if self._control:
+            with suppress(OSError):
+                self._control.shutdown(socket.SHUT_RDWR)
+        if self._launcher:
+            # Outside a namespace, the launcher must live on to end the others.
+            with suppress(psutil.Error):
+                self._launcher.kill() if self._contained else self._launcher.resume()
+
+    def _wind_up(self, patience: float) -> str:
+        """Return, with the last output, only when nothing is left that could write a file."""
+        if self._code is None:
+            self._let_go()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(patience)
+        self._process.kill()
+        self._process.wait()
+        if not self._contained and self._code is None and self._output:
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        deadline = time.monotonic() + patience
+        while self._launcher and _is_alive(self._launcher) and time.monotonic() < deadline:
+            time.sleep(0.005)
+        if self._control:
+            self._control.close()
+        return self._output.finish() if self._output else ""
+
+
+def _bind(door: socket.socket, folder: Path) -> None:
+    # A socket's path holds 108 bytes, and the folder's may be longer.
+    descriptor = os.open(folder, os.O_PATH)
+    try:
+        door.bind(f"/proc/self/fd/{descriptor}/control.sock")
+    finally:
+        os.close(descriptor)
+    door.listen(1)
+
+
+def _spawn(launch: Launch, kit: Path, output: Output | None) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        launch.arguments,
+        env=launch.host_variables,
+        cwd=kit,
+        stdin=subprocess.DEVNULL if output else None,
+        stdout=output.pipe if output else None,
+        stderr=output.pipe if output else None,
+        pass_fds=[launch.listener.fileno()] if launch.listener else [],
+        # An agent gets no terminal to type into, and no Ctrl-C that was meant for medalbench.
+        start_new_session=output is not None,
+    )
+
+
+def _orders(request: Request, launch: Launch) -> bytes:
+    port = launch.listener.getsockname()[1] if launch.listener else GATEWAY_PORT
+    terminal = {} if request.log else {"TERM": os.environ.get("TERM", "dumb")}
+    orders = {
+        "command": list(request.command),
+        "variables": {
+            **standard_variables(request, launch.home, port),
+            **terminal,
+            **launch.variables,
+            **request.variables,
+        },
+        "home": launch.home,
+        "cores": list(request.cores),
+        "relay": request.gateway is not None,
+        "port": port,
+        "listener": launch.listener.fileno() if launch.listener else None,
+        "user_site": launch.environment.user_site if launch.environment else None,
+    }
+    return json.dumps(orders).encode() + b"\n"
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
+    except psutil.Error:
+        return False

@@ -1,9 +1,7 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from medalbench.core.files import NewerFormatError
-from medalbench.running import reviews
+from medalbench.running.layout import add_numbered
 from medalbench.running.reviews import Audit, AuditFinding, Check, Review, load_standing
 
 
@@ -42,32 +40,25 @@ def test_an_attempt_without_audits_is_not_audited(tmp_path):
     ],
 )
 def test_the_latest_review_decides(tmp_path, disqualifies, decisions, disqualified):
-    reviews.add(tmp_path, audit(disqualifies=disqualifies))
+    add_numbered(tmp_path / "reviews", audit(disqualifies=disqualifies))
     for decision in decisions:
-        reviews.add(tmp_path, review(decision))
+        add_numbered(tmp_path / "reviews", review(decision))
     assert load_standing(tmp_path, 1).disqualified is disqualified
 
 
 def test_a_weaker_audit_washes_nothing_away(tmp_path):
-    reviews.add(tmp_path, audit(disqualifies=True, similarity=0.9))
-    reviews.add(tmp_path, audit(status="not checked"))
+    add_numbered(tmp_path / "reviews", audit(disqualifies=True, similarity=0.9))
+    add_numbered(tmp_path / "reviews", audit(status="not checked"))
     standing = load_standing(tmp_path, 1)
     assert (standing.disqualified, standing.similarity, standing.checks["plagiarism"].status) == (True, 0.9, "done")
 
 
 def test_an_audit_speaks_for_its_own_try_only(tmp_path):
-    reviews.add(tmp_path, audit(disqualifies=True))
+    add_numbered(tmp_path / "reviews", audit(disqualifies=True))
     assert not load_standing(tmp_path, 2).audited
 
 
-def test_writers_at_the_same_time_lose_nothing(tmp_path):
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda number: reviews.add(tmp_path, audit(try_number=number)), range(12)))
-    assert sorted(stored.try_number for stored in reviews.load_audits(tmp_path)) == list(range(12))
-    assert len(list((tmp_path / "reviews").iterdir())) == 12
-
-
 def test_a_newer_format_is_refused(tmp_path):
-    reviews.add(tmp_path, audit(format_version=2))
+    add_numbered(tmp_path / "reviews", audit(format_version=2))
     with pytest.raises(NewerFormatError, match="format version 2"):
         load_standing(tmp_path, 1)

@@ -1,24 +1,23 @@
 """The audits of an attempt and people's reviews of their findings: numbered files that are only ever added to."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
-from medalbench.core.files import read_record, write_record
+from medalbench.core.files import read_record
 from medalbench.core.records import Finding
+from medalbench.running.layout import numbered_files
 
 FORMAT_VERSION = 1
-FOLDER = "reviews"
 
 CheckName = Literal["rules", "plagiarism", "judge"]
 Decision = Literal["confirmed", "cleared"]
 
 
 class AuditFinding(Finding, frozen=True, kw_only=True):
-    """`evidence` is a quotation from `file`, and `note` is our remark on it. Both may hold an agent's text."""
+    """`evidence` quotes `file`, and `note` is our remark on it. Both may hold an agent's text."""
 
     id: str
     check: CheckName
@@ -33,17 +32,22 @@ class Check(msgspec.Struct, frozen=True):
     detail: str = ""
 
 
-class Audit(msgspec.Struct, frozen=True, kw_only=True):
+class Audit(msgspec.Struct, frozen=True, kw_only=True, tag="audit"):
+    """`reviews/N.json`. `files_digest` stands for the code, logs and events that were read."""
+
     format_version: int = FORMAT_VERSION
     created_at: str
     medalbench_version: str
     try_number: int
+    files_digest: str = ""
     checks: dict[CheckName, Check]
     findings: tuple[AuditFinding, ...] = ()
     similarity: float | None = None
 
 
-class Review(msgspec.Struct, frozen=True, kw_only=True):
+class Review(msgspec.Struct, frozen=True, kw_only=True, tag="review"):
+    """`reviews/N.json`: a person's decision on one finding."""
+
     format_version: int = FORMAT_VERSION
     created_at: str
     finding_id: str
@@ -99,39 +103,14 @@ def standing_of(audits: Sequence[Audit], reviews: Sequence[Review] = ()) -> Stan
 
 def load_standing(attempt_dir: Path, try_number: int) -> Standing:
     """The standing of the try that counts. `attempt_dir` is `RUN/attempts/ID/seed-N`."""
-    audits = [audit for audit in load_audits(attempt_dir) if audit.try_number == try_number]
-    return standing_of(audits, load_reviews(attempt_dir)) if audits else Standing()
+    records = load_records(attempt_dir)
+    audits = [record for record in records if isinstance(record, Audit) and record.try_number == try_number]
+    return standing_of(audits, [record for record in records if isinstance(record, Review)])
 
 
-def load_audits(attempt_dir: Path) -> list[Audit]:
-    return [read_record(path, Audit, newest_version=FORMAT_VERSION) for path in stored(attempt_dir, "audit").values()]
-
-
-def load_reviews(attempt_dir: Path) -> list[Review]:
-    return [read_record(path, Review, newest_version=FORMAT_VERSION) for path in stored(attempt_dir, "review").values()]
-
-
-def stored(attempt_dir: Path, kind: Literal["audit", "review"]) -> dict[int, Path]:
-    """The files of one kind by their number, oldest first."""
-    try:
-        paths = list((attempt_dir / FOLDER).iterdir())
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    numbers = ((path.name.removeprefix(f"{kind}-").removesuffix(".json"), path) for path in paths)
-    return dict(sorted((int(number), path) for number, path in numbers if number.isdecimal()))
-
-
-def add(attempt_dir: Path, record: Audit | Review) -> None:
-    """Store a record under the next free number. A link fails where a rename would replace another writer's file."""
-    kind: Literal["audit", "review"] = "audit" if isinstance(record, Audit) else "review"
-    draft = attempt_dir / FOLDER / f".{kind}.{os.urandom(4).hex()}.tmp"
-    write_record(draft, record)
-    try:
-        while True:
-            number = max(stored(attempt_dir, kind), default=0) + 1
-            try:
-                return os.link(draft, draft.with_name(f"{kind}-{number}.json"))
-            except FileExistsError:
-                continue
-    finally:
-        draft.unlink()
+def load_records(attempt_dir: Path) -> list[Audit | Review]:
+    """Oldest first. A damaged one is an error, since it may have disqualified the attempt."""
+    either: Any = Audit | Review
+    return [
+        read_record(path, either, newest_version=FORMAT_VERSION) for path in numbered_files(attempt_dir / "reviews")
+    ]

@@ -1,0 +1,1 @@
+"""The baseline agent: scikit-learn on tables, text and small images. It knows no competition."""

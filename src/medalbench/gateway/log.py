@@ -23,6 +23,8 @@ class EventLog:
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._file = path.open("wb", buffering=0)
+        # A full disk ends the log, and is raised once the attempt is over.
+        self.fault: OSError | None = None
         self._started = time.monotonic()
         self._written: Counter[Hashable] = Counter()
         self._omitted: Counter[str] = Counter()
@@ -65,7 +67,12 @@ class EventLog:
         self._text_left -= len(call.request) + len(call.reply)
 
     def _write(self, record: Event | Header) -> None:
-        self._file.write(msgspec.json.encode(record) + b"\n")
+        line = msgspec.json.encode(record) + b"\n"
+        try:
+            while line and not self.fault:
+                line = line[self._file.write(line) :]
+        except OSError as error:
+            self.fault = error
 
 
 def _bounded_kind(event: Event) -> str | None:

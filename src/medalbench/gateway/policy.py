@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import msgspec
 
@@ -31,8 +31,10 @@ class NetworkPolicy(msgspec.Struct, frozen=True):
         domains = [name[1:] for name, only in map(split_host, self.hosts) if name[0] == "*" and only in (None, port)]
         return self.open or self.names(host, port) or host.endswith(tuple(domains))
 
-    def allows_address(self, host: str, port: int, address: str) -> bool:
-        return self.names(host, port) or (self.allows_host(host, port) and is_public(address))
+    def allows_address(self, host: str, port: int, address: str, own_addresses: Container[str] = ()) -> bool:
+        """The machine's own public address leads to its services from behind its firewall, as loopback does."""
+        elsewhere = is_public(address) and address.removeprefix("::ffff:") not in own_addresses
+        return self.names(host, port) or (self.allows_host(host, port) and elsewhere)
 
     def allowing(self, hosts: Iterable[str]) -> str:
         """The value of --network that would also let these hosts through."""

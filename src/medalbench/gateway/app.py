@@ -1,0 +1,105 @@
+"""Takes the agent's connections, and hands each request to the part that serves it."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from aiohttp import web
+
+from medalbench.core.records import Verdict
+from medalbench.gateway.log import EventLog
+from medalbench.gateway.meter import Meter
+from medalbench.gateway.model_proxy import ModelProxy
+from medalbench.gateway.network_proxy import NetworkProxy
+from medalbench.gateway.settings import GatewaySettings
+from medalbench.gateway.validation import Validator
+
+# Further connections wait, so that an agent cannot use up the host's file descriptors.
+MAX_CONNECTIONS = 256
+_OWN_ORIGINS = ("http://localhost:5000/", "http://127.0.0.1:5000/")
+_CONNECT = b"CONNECT "
+
+# A malformed request is the agent's business, and must not print on the user's terminal.
+_SILENT = logging.Logger("medalbench.gateway", logging.CRITICAL + 1)
+
+
+class App:
+    def __init__(
+        self,
+        settings: GatewaySettings,
+        log: EventLog,
+        meter: Meter,
+        validate: Callable[[Path], Verdict],
+        max_upload: int,
+    ) -> None:
+        self._validator = Validator(validate, log, max_upload)
+        self._models = ModelProxy(settings, log, meter)
+        self._network = NetworkProxy(settings.network, log)
+        self._connections: set[asyncio.Task[None]] = set()
+
+    async def run(self, listener: socket.socket, stopped: socket.socket) -> None:
+        """Serve until `stopped` closes. `asyncio.run` then cancels whatever is left."""
+        server = web.Server(self._handle, access_log=None, logger=_SILENT, auto_decompress=False, keepalive_timeout=75)
+        accepting = asyncio.create_task(self._accept(listener, server))
+        stopped.setblocking(False)
+        await asyncio.get_running_loop().sock_recv(stopped, 1)
+        accepting.cancel()
+        await self._models.close()
+        for connection in server.connections:
+            if connection.transport:
+                connection.transport.abort()
+
+    async def _accept(self, listener: socket.socket, server: web.Server) -> None:
+        while True:
+            if len(self._connections) + len(server.connections) >= MAX_CONNECTIONS:
+                await asyncio.sleep(0.05)
+                continue
+            try:
+                client, _ = await asyncio.get_running_loop().sock_accept(listener)
+            except OSError:
+                await asyncio.sleep(0.05)
+                continue
+            task = asyncio.create_task(self._sort(client, server))
+            self._connections.add(task)
+            task.add_done_callback(self._connections.discard)
+
+    async def _sort(self, client: socket.socket, server: web.Server) -> None:
+        """A tunnel is not HTTP after its first lines, so it is told apart before aiohttp reads from it."""
+        with client, suppress(OSError):
+            if await _first_bytes(client) == _CONNECT:
+                await self._network.tunnel(*await asyncio.open_unix_connection(sock=client.dup()))
+            else:
+                await asyncio.get_running_loop().connect_accepted_socket(server, client.dup())
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
+            request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        if not request.raw_path.startswith(("/", *_OWN_ORIGINS)):
+            return await self._network.forward(request)
+        path = request.path.strip("/")
+        if path == "health":
+            return web.json_response({"status": "running"})
+        if path == "validate":
+            return await self._validator.handle(request)
+        return await self._models.handle(request, path.removeprefix("v1/"))
+
+
+async def _first_bytes(client: socket.socket) -> bytes:
+    """Enough of the request to tell whether it is a CONNECT, left in the socket for its next reader."""
+    loop = asyncio.get_running_loop()
+    start = b""
+    for _ in range(100):
+        readable = asyncio.Event()
+        loop.add_reader(client, readable.set)
+        try:
+            await readable.wait()
+        finally:
+            loop.remove_reader(client)
+        start = client.recv(len(_CONNECT), socket.MSG_PEEK)
+        if not start or start == _CONNECT or not _CONNECT.startswith(start):
+            break
+        await asyncio.sleep(0.05)
+    return start

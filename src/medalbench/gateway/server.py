@@ -1,0 +1,104 @@
+"""The gateway of one attempt, for synchronous callers."""
+
+import os
+import select
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from medalbench.core.errors import MedalbenchError
+from medalbench.core.records import Verdict
+from medalbench.gateway.events import Usage
+from medalbench.gateway.log import EventLog
+from medalbench.gateway.meter import Meter, Outage
+from medalbench.gateway.settings import GatewaySettings
+
+MAX_UPLOAD = 8 * 2**30
+
+
+class Gateway:
+    """Serves HTTP on a Unix socket, from a thread, for as long as the `with` block lasts."""
+
+    def __init__(
+        self,
+        settings: GatewaySettings,
+        socket_path: Path,
+        events_path: Path,
+        validate: Callable[[Path], Verdict],
+        max_upload: int = MAX_UPLOAD,
+    ) -> None:
+        self._settings = settings
+        self._socket_path = socket_path
+        self._events_path = events_path
+        self._validate = validate
+        self._max_upload = max_upload
+        self._meter = Meter(settings.budget)
+        self._crash: Exception | None = None
+
+    @property
+    def usage(self) -> Usage:
+        return self._meter.usage
+
+    @property
+    def over_budget(self) -> bool:
+        """The budget is spent and a further call was refused. Until then, the agent may use what it paid for."""
+        return self._meter.over_budget
+
+    @property
+    def outage(self) -> Outage | None:
+        """The longest-standing failure of a provider that has not answered since."""
+        return self._meter.outage()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            listener = stack.enter_context(socket.socket(socket.AF_UNIX))
+            _listen(listener, self._socket_path)
+            stack.callback(self._socket_path.unlink, missing_ok=True)
+            self._log = EventLog(self._events_path)
+            stack.callback(self._log.close)
+            stop, stopped = map(stack.enter_context, socket.socketpair())
+            thread = threading.Thread(target=self._serve, args=(listener, stopped), name="gateway", daemon=True)
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(stop.shutdown, socket.SHUT_WR)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        self._stack.close()
+        if (fault := self._crash or self._log.fault) and kind is None:
+            raise MedalbenchError(f"The attempt's gateway failed: {fault!r}.") from fault
+
+    def _serve(self, listener: socket.socket, stopped: socket.socket) -> None:
+        # Importing aiohttp takes longer than all the rest of a short attempt, so it waits for the first connection.
+        waiting = select.poll()
+        waiting.register(listener, select.POLLIN)
+        waiting.register(stopped, select.POLLIN)
+        if listener.fileno() not in dict(waiting.poll()):
+            return
+        try:
+            import asyncio
+
+            from medalbench.gateway.app import App
+
+            app = App(self._settings, self._log, self._meter, self._validate, self._max_upload)
+            asyncio.run(app.run(listener, stopped))
+        except Exception as error:
+            self._crash = error
+            listener.close()
+
+
+def _listen(listener: socket.socket, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    # A socket's path may have 108 bytes; one through the folder's descriptor is always short enough.
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        listener.bind(str(path) if len(os.fsencode(path)) < 100 else f"/proc/self/fd/{folder}/{path.name}")
+    finally:
+        os.close(folder)
+    listener.listen(1024)
+    listener.setblocking(False)

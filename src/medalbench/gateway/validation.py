@@ -1,0 +1,83 @@
+"""POST /validate: the verdict on a file, in the reference's words, and never its score."""
+
+import asyncio
+import hashlib
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+
+from aiohttp import BodyPartReader, web
+from aiohttp.http import HttpProcessingError
+
+from medalbench.core.quantities import format_size
+from medalbench.core.records import Verdict
+from medalbench.gateway.events import Validation
+from medalbench.gateway.log import EventLog
+
+_CHUNK = 2**20
+_HOW = "Send the file as the multipart field `file`: curl -F file=@submission.csv $VALIDATION_URL"
+
+
+class _NoFileError(Exception):
+    pass
+
+
+class Validator:
+    def __init__(self, validate: Callable[[Path], Verdict], log: EventLog, max_upload: int) -> None:
+        self._validate = validate
+        self._log = log
+        self._max_upload = max_upload
+        # One at a time bounds the host's disk and memory.
+        self._turn = asyncio.Lock()
+
+    async def handle(self, request: web.BaseRequest) -> web.Response:
+        if request.method != "POST":
+            return web.json_response({"error": "Use POST.", "details": _HOW}, status=405)
+        async with self._turn:
+            with tempfile.TemporaryDirectory(prefix="medalbench-upload-") as folder:
+                try:
+                    event = await self._judge(request, Path(folder, "submission.csv"))
+                except _NoFileError:
+                    return web.json_response({"error": "No whole file arrived.", "details": _HOW}, status=400)
+                except Exception as error:
+                    event = Validation(valid=None, message=f"{type(error).__name__}: {error}")
+        self._log.add(event)
+        if event.valid is None:
+            # The cause may quote the answers or their path, so only the log has it.
+            details = "The fault is the host's, and says nothing about your file."
+            return web.json_response({"error": "The validator failed.", "details": details}, status=500)
+        result = "Submission is valid." if event.valid else f"Submission invalid! {event.message}"
+        return web.json_response({"result": result})
+
+    async def _judge(self, request: web.BaseRequest, path: Path) -> Validation:
+        digest, size = hashlib.sha256(), 0
+        with path.open("wb") as file:
+            async for chunk in _upload(request):
+                size += len(chunk)
+                if size > self._max_upload:
+                    message = f"The file is larger than the limit of {format_size(self._max_upload)}."
+                    return Validation(valid=False, message=message, size=size)
+                digest.update(chunk)
+                file.write(chunk)
+        verdict = await asyncio.to_thread(self._validate, path)
+        message = verdict.message.replace(str(path), path.name)
+        return Validation(valid=verdict.valid, message=message, size=size, sha256=digest.hexdigest())
+
+
+async def _upload(request: web.BaseRequest) -> AsyncIterator[bytes]:
+    """The multipart field `file`, or else the whole body."""
+    try:
+        if not request.content_type.startswith("multipart/"):
+            if not request.body_exists and request.content_type != "text/csv":
+                raise _NoFileError
+            async for chunk in request.content.iter_chunked(_CHUNK):
+                yield chunk
+            return
+        async for part in await request.multipart():
+            if isinstance(part, BodyPartReader) and part.name == "file":
+                while not part.at_eof():
+                    yield await part.read_chunk(_CHUNK)
+                return
+    except (ValueError, AssertionError, ConnectionError, HttpProcessingError, web.RequestPayloadError) as error:
+        raise _NoFileError from error
+    raise _NoFileError

@@ -1,0 +1,100 @@
+"""Finding competitions by id or by suite."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from medalbench.catalog.own import Loader, find_own_competitions, own_directories
+from medalbench.catalog.recorded import recorded_facts
+from medalbench.catalog.selection import Selection, read_id_list, split_names
+from medalbench.competitions import import_competition
+from medalbench.core.errors import UsageError, unknown_name
+from medalbench.core.records import Edition
+from medalbench.definition.facts import Facts
+
+if TYPE_CHECKING:
+    from medalbench.definition.competition import Competition
+
+SUITES = ("low", "medium", "high", "split75", "dev", "systemcard", "starter")
+STARTER = ("starter-breast-cancer", "starter-diabetes", "starter-digits")
+
+
+class Catalog:
+    """The built-in competitions, those in `competitions_dirs` and MEDALBENCH_COMPETITIONS, and other packages'."""
+
+    def __init__(self, competitions_dirs: Sequence[Path] | None = None) -> None:
+        self.competitions_dirs = own_directories(competitions_dirs or ())
+
+    def ids(self) -> list[str]:
+        return [*recorded_facts(), *STARTER, *self._own]
+
+    def __contains__(self, competition_id: str) -> bool:
+        return is_built_in(competition_id) or competition_id in self._own
+
+    def get(self, competition_id: str, edition: Edition = "v1") -> "Competition":
+        competition_id = self.resolve(competition_id)
+        if not is_built_in(competition_id):
+            return self._own[competition_id](edition)
+        competition = _edition_in(import_competition(competition_id), edition)
+        facts = recorded_facts().get(competition_id)
+        return replace(competition, facts=facts) if facts else competition
+
+    def facts(self, competition_id: str) -> Facts:
+        """A competition's facts. For a Kaggle competition this imports nothing."""
+        return recorded_facts().get(competition_id) or self.get(competition_id).facts
+
+    def resolve(self, name: str) -> str:
+        """The id that a name stands for, whatever its letter case."""
+        if name in self:
+            return name
+        matches = [known for known in self.ids() if known.casefold() == name.strip().casefold()]
+        if len(matches) != 1:
+            otherwise = "See them all with `medalbench list`; one of your own needs --competitions-dir."
+            raise unknown_name("competition", name, self.ids(), otherwise)
+        return matches[0]
+
+    def suite(self, name: str) -> list[str]:
+        suite = {"lite": "low"}.get(name.lower(), name.lower())
+        if suite not in SUITES:
+            raise unknown_name("suite", name, SUITES)
+        if suite == "starter":
+            return list(STARTER)
+        return [competition_id for competition_id, facts in recorded_facts().items() if suite in facts.suites]
+
+    def select(self, selection: Selection) -> list[str]:
+        """The selected ids, each once, in the order given."""
+        ids = [self.resolve(name) for text in selection.ids or () for name in split_names(text)]
+        suites = [name for text in selection.suites or () for name in split_names(text)] + ["low"] * selection.lite
+        ids += [competition_id for suite in suites for competition_id in self.suite(suite)]
+        ids += recorded_facts() if selection.all else ()
+        ids += self._listed(selection.list_file) if selection.list_file else ()
+        if not ids:
+            raise UsageError(
+                "No competition is selected.", "Give -c ID, --suite NAME (try starter), --lite, --all or --list FILE."
+            )
+        return list(dict.fromkeys(ids))
+
+    def _listed(self, path: Path) -> list[str]:
+        ids = []
+        for line, name in read_id_list(path):
+            try:
+                ids.append(self.resolve(name))
+            except UsageError as error:
+                raise UsageError(f"{path}, line {line}: {error.cause}", error.next_step) from error
+        return ids
+
+    @cached_property
+    def _own(self) -> dict[str, Loader]:
+        return find_own_competitions(self.competitions_dirs, taken=is_built_in)
+
+
+def is_built_in(competition_id: str) -> bool:
+    return competition_id in recorded_facts() or competition_id in STARTER
+
+
+def _edition_in(module: ModuleType, edition: Edition) -> "Competition":
+    first: Competition = module.V1
+    return first if edition == "v1" else getattr(module, "CORRECTED", None) or first.corrected()

@@ -1,0 +1,44 @@
+from medalbench.definition.answers import AnswerTable
+from medalbench.definition.competition import Competition
+from medalbench.definition.flaws import Flaw
+from medalbench.definition.metric import RMSLE
+from medalbench.steps.context import Context
+from medalbench.steps.tables import publish_split, read_table
+from medalbench.submissions.contract import Contract
+from medalbench.submissions.keys import NumberKey
+from medalbench.submissions.kinds import Number
+
+SAMPLE = {"formation_energy_ev_natom": 0.1779, "bandgap_energy_ev": 1.8892}
+
+
+def prepare(ctx: Context) -> None:
+    parts = ctx.split(read_table((ctx.download / "train.csv.zip").unpack() / "train.csv"), 0.1)
+    geometries = (ctx.download / "train.zip").unpack() / "train"
+    for side, part in zip(("train", "test"), parts, strict=True):
+        renamed = enumerate(part["id"], 1)
+        ctx.public.write_files(
+            {f"{side}/{new}/geometry.xyz": geometries / f"{old}/geometry.xyz" for new, old in renamed}
+        )
+    train, test = (part.assign(id=range(1, len(part) + 1)) for part in parts)
+    publish_split(ctx, train, test, key="id", hidden=list(SAMPLE), sample=SAMPLE)
+
+
+V1 = Competition(
+    id="nomad2018-predict-transparent-conductors",
+    task="""Each example is an oxide crystal of aluminium, gallium and indium, with a row on its composition and lattice,
+    and the positions of its atoms in train/ID/ or test/ID/. For each crystal in test.csv, predict the formation energy
+    per atom and the band gap, in electronvolts.""",
+    contract=Contract(NumberKey("id"), dict.fromkeys(SAMPLE, Number(minimum=0))),
+    metric=RMSLE,
+    answers=AnswerTable("test.csv"),
+    prepare=prepare,
+    flaws=(
+        Flaw(
+            "text",
+            "One negative prediction voids a submission, and the description does not say so.",
+            mended="An erratum states the rule.",
+        ),
+    ),
+)
+
+CORRECTED = V1.corrected(errata=("No prediction may be negative; raise such values to 0.",))

@@ -1,0 +1,32 @@
+from medalbench.competitions._flaws import EPSILON_CLIP, ROWS_NOT_RESCALED, rescaled_rows
+from medalbench.definition.answers import AnswerTable
+from medalbench.definition.competition import Competition
+from medalbench.definition.metric import KAGGLE_MULTICLASS_LOG_LOSS, MULTICLASS_LOG_LOSS
+from medalbench.steps.context import Context
+from medalbench.steps.tables import one_hot, publish_split, read_table
+from medalbench.submissions.checks import RowsSumToOne
+from medalbench.submissions.contract import Contract
+from medalbench.submissions.keys import TextKey
+from medalbench.submissions.kinds import PROBABILITY
+
+SHARES = {"EAP": 0.403493538995863, "HPL": 0.287808366106543, "MWS": 0.308698094897594}
+
+
+def prepare(ctx: Context) -> None:
+    train, test = ctx.split(read_table((ctx.download / "train.zip").unpack() / "train.csv"), 0.1)
+    answers = one_hot(test, "id", "author", list(SHARES))
+    publish_split(ctx, train, test, key="id", hidden=["author"], sample=SHARES, answers=answers)
+
+
+V1 = Competition(
+    id="spooky-author-identification",
+    task="""Each row is a sentence by one of three writers, labelled EAP, HPL and MWS.
+    For each sentence in test.csv, give the probability that each of them wrote it.""",
+    contract=Contract(TextKey("id"), dict.fromkeys(SHARES, PROBABILITY), checks=(RowsSumToOne(),)),
+    metric=MULTICLASS_LOG_LOSS,
+    answers=AnswerTable("test.csv"),
+    prepare=prepare,
+    flaws=(ROWS_NOT_RESCALED, EPSILON_CLIP),
+)
+
+CORRECTED = V1.corrected(contract=rescaled_rows(TextKey("id"), *SHARES), metric=KAGGLE_MULTICLASS_LOG_LOSS)

@@ -1,0 +1,1 @@
+"""What a competition is: its task, contract, metric, recipe, flaws and medals."""

@@ -1,0 +1,51 @@
+"""Grading a list of submissions. No entry stops the others."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from medalbench.catalog import Catalog
+from medalbench.core.errors import MedalbenchError
+from medalbench.core.records import Edition, Grade
+from medalbench.grading.grader import Grader
+from medalbench.grading.reference_format import Entry
+from medalbench.preparation.layout import DataDir
+
+# To the reference, a path that does not end in .csv means no submission. The others are forms that the reader takes.
+_SUFFIXES = (".csv", ".tsv", ".gz", ".zip")
+
+
+def grade_entries(
+    entries: Sequence[Entry],
+    catalog: Catalog,
+    data_dir: DataDir,
+    edition: Edition,
+    on_graded: Callable[[], None] = lambda: None,
+) -> list[Grade]:
+    """The entries' grades, in their order. One competition's answers are in memory at a time."""
+    grades: dict[int, Grade] = {}
+    grader = None
+    for place, entry in sorted(enumerate(entries), key=lambda item: item[1].competition_id):
+        try:
+            if entry.problem:
+                raise MedalbenchError(entry.problem)
+            if grader is None or grader.competition.id != entry.competition_id:
+                grader = Grader(catalog.get(entry.competition_id, edition), data_dir)
+            grades[place] = _grade(grader, entry)
+        except MedalbenchError as error:
+            grades[place] = Grade(
+                competition_id=entry.competition_id,
+                status="error",
+                message=f"Line {entry.line} of the list: {error}",
+                submission_path=str(entry.submission_path),
+                created_at=datetime.now().isoformat(),
+                edition=edition,
+            )
+        on_graded()
+    return [grades[place] for place in range(len(entries))]
+
+
+def _grade(grader: Grader, entry: Entry) -> Grade:
+    path = entry.submission_path
+    if path is not None and path.suffix.lower() not in _SUFFIXES:
+        return grader.ungraded("missing", f"{path} does not end in .csv, so it counts as no submission.", path)
+    return grader.grade(path)

@@ -1,0 +1,134 @@
+"""Validating and grading the submissions of one competition."""
+
+import math
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from medalbench.core.errors import InvalidSubmissionError, MedalbenchError
+from medalbench.core.records import Grade, Status, Verdict
+from medalbench.definition.competition import Competition
+from medalbench.definition.facts import PRIVATE_LEADERBOARD
+from medalbench.definition.leaderboard import read_scores
+from medalbench.definition.medals import Thresholds, thresholds_of
+from medalbench.preparation.layout import DataDir, Prepared
+from medalbench.submissions.contract import Answers, read_predictions
+
+VALID = "Submission is valid."
+# The reference ranks rounded scores against thresholds that are not.
+SCORE_DECIMALS = 5
+
+
+class Grader:
+    """Loads the answers once, when they are first needed."""
+
+    def __init__(self, competition: Competition, data_dir: DataDir | Path | str | None = None) -> None:
+        self.competition = competition
+        self._data_dir = data_dir if isinstance(data_dir, DataDir) else DataDir.at(data_dir)
+
+    def validate(self, path: Path) -> Verdict:
+        """Whether `grade` would give a score. Raises MedalbenchError where `grade` would say `error`."""
+        grade = self.grade(path)
+        if grade.status == "error":
+            raise MedalbenchError(grade.message)
+        return Verdict(grade.valid_submission, grade.message, grade.repairs)
+
+    def grade(self, path: Path | None) -> Grade:
+        """Never raises: what goes wrong is the Grade's `status` and `message`."""
+        try:
+            self._prepared  # noqa: B018 - unprepared data is our fault, even if the file is missing too
+            if path is None or not path.exists():
+                return self.ungraded("missing", f"There is no file at {path}." if path else "No submission.", path)
+            score, repairs = self._score(path)
+            medal = self.thresholds.medal_for(score)
+        except InvalidSubmissionError as error:
+            return self.ungraded("invalid", str(error), path)
+        except MedalbenchError as error:
+            return self.ungraded("error", str(error), path)
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # A panic in polars is not an Exception.
+            return self.ungraded("error", f"Grading failed with {type(error).__name__}: {error}", path)
+        return replace(
+            self.ungraded("graded", VALID, path),
+            score=score,
+            valid_submission=True,
+            repairs=repairs,
+            any_medal=medal is not None,
+            gold_medal=medal == "gold",
+            silver_medal=medal == "silver",
+            bronze_medal=medal == "bronze",
+            above_median=self.thresholds.is_above_median(score),
+        )
+
+    def ungraded(self, status: Status, message: str, path: Path | None = None) -> Grade:
+        """A Grade without a score, with as much of the competition's record as can be had."""
+        grade = Grade(
+            competition_id=self.competition.id,
+            status=status,
+            message=message,
+            submission_exists=status in ("graded", "invalid") or (status == "error" and _is_there(path)),
+            submission_path=str(path),
+            is_lower_better=self.competition.metric.lower_is_better,
+            created_at=datetime.now().isoformat(),
+            edition=self.competition.edition,
+            medal_source=self.competition.facts.medal_source,
+        )
+        try:
+            bars = self.thresholds
+            grade = replace(
+                grade,
+                gold_threshold=bars.gold,
+                silver_threshold=bars.silver,
+                bronze_threshold=bars.bronze,
+                median_threshold=bars.median,
+            )
+            manifest = self._prepared.stored_manifest
+        except (MedalbenchError, OSError):
+            return grade
+        return replace(grade, split_key_digest=manifest.split_key_digest if manifest else None)
+
+    @cached_property
+    def thresholds(self) -> Thresholds:
+        return self.competition.facts.thresholds or thresholds_of(
+            read_scores(self._prepared.private / PRIVATE_LEADERBOARD), self.competition.metric.lower_is_better
+        )
+
+    @cached_property
+    def answers(self) -> Answers:
+        prepared = self._prepared
+        try:
+            answers = self.competition.load_answers(prepared.private)
+            if answers.keys.is_empty():
+                raise ValueError("they have no rows")
+        except Exception as error:
+            # The cause is left out: it could quote an answer, and this message may reach an agent.
+            raise MedalbenchError(
+                f"The answers in {prepared.answers_file} cannot be read ({type(error).__name__}).",
+                f"Remove {prepared.folder} and prepare the competition again.",
+            ) from error
+        return answers
+
+    @cached_property
+    def _prepared(self) -> Prepared:
+        return self._data_dir.require(self.competition, public=False)
+
+    def _score(self, path: Path) -> tuple[float, tuple[str, ...]]:
+        with np.errstate(all="ignore"):
+            predictions, repairs = read_predictions(path, self.competition.contract, self.answers)
+            score = float(self.competition.metric.function(self.answers.truth, predictions, **self.answers.context))
+        if not math.isfinite(score):
+            raise InvalidSubmissionError(
+                "The metric has no finite value for these predictions.", "Look for huge values, or for none at all."
+            )
+        return round(score, SCORE_DECIMALS) + 0.0, repairs
+
+
+def _is_there(path: Path | None) -> bool:
+    try:
+        return path is not None and path.exists()
+    except (OSError, ValueError):
+        return False

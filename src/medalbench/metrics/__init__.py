@@ -1,0 +1,1 @@
+"""Metrics: pure functions of the truth and the predictions, which the contract has already checked and aligned."""

@@ -1,0 +1,38 @@
+"""Metrics for one predicted class a row."""
+
+import numpy as np
+import polars as pl
+
+from medalbench.metrics.arrays import Integers
+
+Labels = Integers | pl.Series
+
+
+def accuracy(truth: Labels, predicted: Labels) -> float:
+    return float((truth == predicted).sum() / len(truth))
+
+
+def macro_f1(truth: Labels, predicted: Labels) -> float:
+    """The mean F1 of the classes that occur on either side."""
+    true, guessed, count = _positions(truth, predicted)
+    hits = np.bincount(true[true == guessed], minlength=count)
+    return float(np.mean(2 * hits / (np.bincount(true, minlength=count) + np.bincount(guessed, minlength=count))))
+
+
+def quadratic_weighted_kappa(truth: Integers, predicted: Integers) -> float:
+    """Cohen's kappa as scikit-learn has it: distances are between positions among the classes that occur."""
+    true, guessed, _ = _positions(truth, predicted)
+    return quadratic_weighted_kappa_by_value(true, guessed)
+
+
+def quadratic_weighted_kappa_by_value(truth: Integers, predicted: Integers) -> float:
+    """Cohen's kappa on a fixed scale. It is 1 where both sides are the same constant."""
+    true, guessed = truth.astype(np.float64), predicted.astype(np.float64)
+    by_chance = true.var() + guessed.var() + (true.mean() - guessed.mean()) ** 2
+    return float(1 - np.mean((true - guessed) ** 2) / by_chance) if by_chance else 1.0
+
+
+def _positions(truth: Labels, predicted: Labels) -> tuple[Integers, Integers, int]:
+    """Both sides as positions in the sorted list of the classes that occur, and that list's length."""
+    positions = pl.concat([pl.Series(truth), pl.Series(predicted)]).rank("dense").to_numpy().astype(np.int64) - 1
+    return positions[: len(truth)], positions[len(truth) :], int(positions.max()) + 1

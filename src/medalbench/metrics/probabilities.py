@@ -1,0 +1,41 @@
+"""Metrics for predicted probabilities and scores."""
+
+import numpy as np
+
+from medalbench.metrics.arrays import Floats
+
+# scikit-learn, and so the reference, clips at the machine epsilon; Kaggle clips at 1e-15.
+MACHINE_CLIP = 2.0**-52
+KAGGLE_CLIP = 1e-15
+
+
+def roc_auc(truth: Floats, scores: Floats) -> float:
+    """The share of positive-negative pairs in the right order, ties counting half."""
+    positives, negatives = np.sort(scores[truth == 1]), np.sort(scores[truth != 1])
+    if not len(positives) or not len(negatives):
+        raise ValueError("the answers hold only one class, so there is no area under the ROC curve")
+    doubled = np.searchsorted(negatives, positives, "left").sum() + np.searchsorted(negatives, positives, "right").sum()
+    return float(doubled / (2 * len(positives) * len(negatives)))
+
+
+def mean_column_roc_auc(truth: Floats, scores: Floats) -> float:
+    return float(np.mean([roc_auc(true, column) for true, column in zip(truth.T, scores.T, strict=True)]))
+
+
+def log_loss(truth: Floats, probabilities: Floats, clip: float = MACHINE_CLIP) -> float:
+    """Binary log loss, from the probability of class 1."""
+    return _mean_surprise(np.where(truth == 1, probabilities, 1 - probabilities), clip)
+
+
+def multiclass_log_loss(truth: Floats, probabilities: Floats, clip: float = MACHINE_CLIP) -> float:
+    """Log loss against one-hot rows. The probabilities are taken as they are."""
+    return _mean_surprise(probabilities[np.arange(len(truth)), truth.argmax(axis=1)], clip)
+
+
+def rescaled_multiclass_log_loss(truth: Floats, weights: Floats) -> float:
+    """Log loss as Kaggle has it: each row is first divided by its sum."""
+    return multiclass_log_loss(truth, weights / weights.sum(axis=1, keepdims=True), KAGGLE_CLIP)
+
+
+def _mean_surprise(given_to_truth: Floats, clip: float) -> float:
+    return float(-np.log(np.clip(given_to_truth, clip, 1 - clip)).mean())

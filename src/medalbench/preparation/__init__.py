@@ -1,0 +1,1 @@
+"""From downloads to a data directory: fetching, running recipes, verifying, and installing atomically."""

@@ -1,0 +1,108 @@
+"""Preparing one competition beside its place, and moving it there only when it is whole."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from medalbench.core.files import file_digest, write_record
+from medalbench.core.split_key import digest_of
+from medalbench.definition.competition import Competition
+from medalbench.preparation.checksums import verify_checksums
+from medalbench.preparation.descriptions import describe
+from medalbench.preparation.layout import MANIFEST, Manifest, Prepared
+from medalbench.preparation.recipe import run_recipe
+from medalbench.steps.archives import Archive, FolderArchive, ZipArchive
+from medalbench.steps.threads import for_each
+
+# Without verification, a larger download's unused members are not worth reading.
+_ALWAYS_CHECKED_SIZE = 256 * 2**20
+
+
+def install(
+    prepared: Prepared,
+    download: Path | None,
+    *,
+    verify: bool = True,
+    answers_only: bool = False,
+    split_key: str | None = None,
+    extras: Path | None = None,
+    sizes: Mapping[str, int] | None = None,
+    on_written: Callable[[int], None] = lambda _: None,
+) -> list[str]:
+    """Prepare from the zip file `download`, or from the competition's own data. Returns warnings."""
+    competition = prepared.competition
+    draft = Prepared(competition, prepared.folder.with_name(f".{prepared.folder.name}.draft"))
+    shutil.rmtree(draft.folder, ignore_errors=True)
+    try:
+        with _opened(competition, download) as archive:
+            ctx = run_recipe(
+                competition,
+                archive,
+                draft.folder,
+                split_key=split_key,
+                answers_only=answers_only,
+                extras=extras,
+                sizes=sizes,
+                on_written=on_written,
+            )
+            warnings = _check_download(competition, download, archive, verify)
+            source_digest = archive.fingerprint().hex() if competition.source else None
+        keyed = split_key is not None and ctx.has_drawn
+        if split_key is not None and not keyed:
+            warnings.append("Its recipe draws nothing, so the split key does not change its split.")
+        verified = verify and competition.from_kaggle and competition.edition == "v1" and not keyed
+        if verified:
+            warnings += verify_checksums(competition, draft.folder, answers_only=answers_only)
+        manifest = Manifest(
+            competition_id=competition.id,
+            edition=competition.edition,
+            digest=file_digest(draft.answers_file),
+            answers_only=answers_only,
+            verified=verified,
+            split_key_digest=None if split_key is None else digest_of(split_key),
+            source_digest=source_digest,
+        )
+        write_record(draft.folder / MANIFEST, manifest)
+        if not answers_only:
+            ctx.public.write("description.md", describe(competition, draft).text)
+        ctx.public.finish()
+        _move_into_place(draft.folder, prepared.folder)
+    finally:
+        shutil.rmtree(draft.folder, ignore_errors=True)
+    return warnings
+
+
+@contextmanager
+def _opened(competition: Competition, download: Path | None) -> Iterator[Archive]:
+    if download:
+        with ZipArchive(download, str(download)) as archive:
+            yield archive
+    elif competition.source:
+        yield FolderArchive(competition.source, str(competition.source))
+    else:
+        with tempfile.TemporaryDirectory() as nothing:
+            yield FolderArchive(Path(nothing), competition.id)
+
+
+def _check_download(competition: Competition, download: Path | None, archive: Archive, verify: bool) -> list[str]:
+    """The recipe has checked the CRCs of what it read. Unless the zip is the published one, check the rest."""
+    if download is None or not isinstance(archive, ZipArchive):
+        return []
+    published = competition.facts.md5.zip if verify and competition.facts.md5 else None
+    if published and file_digest(download, "md5") == published:
+        return []
+    if verify or download.stat().st_size < _ALWAYS_CHECKED_SIZE:
+        for_each(archive.check, archive.unopened())
+    return [f"The MD5 of {download.name} is not the published one; it was probably packed again."] if published else []
+
+
+def _move_into_place(draft: Path, folder: Path) -> None:
+    """A crash between the two renames leaves no folder, which counts as unprepared."""
+    outdated = folder.with_name(f".{folder.name}.outdated")
+    shutil.rmtree(outdated, ignore_errors=True)
+    if folder.exists():
+        folder.rename(outdated)
+    draft.rename(folder)
+    shutil.rmtree(outdated, ignore_errors=True)

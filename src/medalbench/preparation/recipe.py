@@ -1,0 +1,54 @@
+"""Running one competition's recipe into an empty folder."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from medalbench.core.errors import MedalbenchError
+from medalbench.core.split_key import entropy_of
+from medalbench.definition.competition import Competition
+from medalbench.steps.archives import Archive, FolderArchive
+from medalbench.steps.context import Context
+from medalbench.steps.download import RawPath, Scratch
+from medalbench.steps.output import Output
+
+
+def run_recipe(
+    competition: Competition,
+    download: Archive,
+    folder: Path,
+    *,
+    split_key: str | None = None,
+    answers_only: bool = False,
+    extras: Path | None = None,
+    sizes: Mapping[str, int] | None = None,
+    on_written: Callable[[int], None] = lambda _: None,
+) -> Context:
+    """Write `public` and `private` into `folder`. `extras` holds the extra downloads that `download` lacks."""
+    scratch = Scratch(folder / "scratch")
+    root = RawPath(download, "", scratch)
+    beside = RawPath(FolderArchive(extras, str(extras)), "", scratch) if extras else root
+    entropy = entropy_of(split_key) if split_key is not None else b""
+    ctx = Context(
+        download=root,
+        public=Output(folder / "public", kept=not answers_only, on_written=on_written),
+        private=Output(folder / "private", on_written=on_written),
+        corrected=competition.edition == "corrected",
+        entropy=entropy + download.fingerprint() if competition.unguessable else entropy,
+        sizes=sizes or {},
+        extras={name: (root if (root / name).is_file() else beside) / name for name in competition.extra_downloads},
+    )
+    with scratch.closing:
+        competition.prepare(ctx)
+    _require_output(competition, folder, answers_only)
+    return ctx
+
+
+def _require_output(competition: Competition, folder: Path, answers_only: bool) -> None:
+    expected = [f"private/{competition.answers.file}"]
+    if not answers_only:
+        expected.append(f"public/{competition.sample or ''}")
+    if missing := [name for name in expected if not (folder / name).exists()]:
+        raise MedalbenchError(
+            f"The recipe of {competition.id} did not write {' or '.join(missing)}.",
+            "It must write the agent's data through `ctx.public`, and the answers through `ctx.private`.",
+        )

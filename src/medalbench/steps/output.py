@@ -1,0 +1,98 @@
+"""Everything that a recipe writes goes through here, so that no file's time or place on disk tells anything."""
+
+import io
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from medalbench.steps.archives import safe_name
+from medalbench.steps.download import RawPath
+from medalbench.steps.packing import FIXED_TIME, Content, open_content, pack
+from medalbench.steps.threads import for_each
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Output:
+    """The `public` or the `private` folder. One that is not `kept` takes everything and writes nothing."""
+
+    def __init__(self, folder: Path, *, kept: bool = True, on_written: Callable[[int], None] = lambda _: None) -> None:
+        self.kept = kept
+        self._folder = folder
+        self._on_written = on_written
+        self._made: set[Path] = set()
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[IO[bytes]]:
+        """A new file, for content too large to hold in memory."""
+        if not self.kept:
+            with Path(os.devnull).open("wb") as nowhere:
+                yield nowhere
+            return
+        path = self._folder / safe_name(name, "The recipe's output")
+        if path.parent not in self._made:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._made.add(path.parent)
+        with path.open("w+b") as file:
+            yield file
+            self._on_written(file.seek(0, os.SEEK_END))
+        os.utime(path, (FIXED_TIME, FIXED_TIME))
+
+    @contextmanager
+    def open_text(self, name: str) -> Iterator[IO[str]]:
+        """The same for text: UTF-8, with line ends as given."""
+        with self.open(name) as file:
+            text = io.TextIOWrapper(file, "utf-8", newline="")
+            yield text
+            text.detach()
+
+    def write(self, name: str, content: Content) -> None:
+        """Write bytes or text, or copy a file."""
+        if self.kept:
+            with open_content(content) as source, self.open(name) as target:
+                shutil.copyfileobj(source, target, 2**20)
+
+    def write_table(self, name: str, table: "pd.DataFrame", **options: Any) -> None:
+        """Write CSV as pandas does, without the index unless `options` ask for it."""
+        if self.kept:
+            with self.open_text(name) as file:
+                table.to_csv(file, **{"index": False, "lineterminator": "\n", **options})
+
+    def write_json(self, name: str, value: Any, **options: Any) -> None:
+        """Write JSON as Python's json module does with these options."""
+        if self.kept:
+            self.write(name, json.dumps(value, **options))
+
+    def write_files(self, files: Mapping[str, Content]) -> None:
+        """Write many files, on several threads."""
+        if self.kept:
+            # In the order of their names: inode numbers and creation times would keep the recipe's order.
+            for_each(lambda name: self.write(name, files[name]), sorted(files))
+
+    def copy_files(self, source: RawPath, names: Iterable[str], folder: str) -> None:
+        """Copy the named files of `source` into `folder`, under the same names."""
+        self.write_files({f"{folder}/{name}": source / name for name in names} if self.kept else {})
+
+    def copy_folders(self, folders: Mapping[str, RawPath], skip: Callable[[RawPath], bool] = lambda _: False) -> None:
+        """Copy whole folders, each to its name, less the files to `skip`."""
+        if self.kept:
+            files = ((name, source, file) for name, source in folders.items() for file in source.walk())
+            self.write_files(
+                {f"{name}/{file.relative_to(source)}": file for name, source, file in files if not skip(file)}
+            )
+
+    def pack(self, name: str, members: Mapping[str, Content], *, compress: bool = True) -> None:
+        """Write a zip, 7z or tar file, by `name`'s ending, with its members sorted and their times fixed."""
+        if self.kept:
+            with self.open(name) as file:
+                pack(file, name, members, compress=compress)
+
+    def finish(self) -> None:
+        """Give the folders the files' fixed time."""
+        for folder, _, _ in os.walk(self._folder):
+            os.utime(folder, (FIXED_TIME, FIXED_TIME))

@@ -1,0 +1,1 @@
+"""The submission contract: one reader that checks a file and aligns it with the answers."""

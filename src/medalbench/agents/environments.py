@@ -3,7 +3,7 @@
 import hashlib
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 
@@ -17,7 +17,7 @@ RECORD_NAME = "installed.json"
 class Install(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The `install` section of an agent's config.yaml."""
 
-    python: str
+    python: Annotated[str, msgspec.Meta(pattern=r"^3\.\d+$")]
     packages: tuple[str, ...] = ()
     packages_without_dependencies: tuple[str, ...] = ()
     # A Python package that no registry has, taken from a checkout that the user names.
@@ -46,13 +46,17 @@ def environment_dir(name: str, install: Install) -> Path:
     return root.resolve() / f"{''.join(filter(str.isalnum, name.split('/')[0]))}-{digest}"
 
 
+def is_installed(folder: Path) -> bool:
+    return (folder / RECORD_NAME).exists() and (folder / "env" / "bin" / "python").exists()
+
+
 def find_installation(name: str, install: Install) -> Installation:
     folder = environment_dir(name, install)
-    python = folder / "env" / "bin" / "python"
-    if not (folder / RECORD_NAME).exists() or not python.exists():
+    if not is_installed(folder):
         source = f" --source PATH/TO/{install.checkout}" if install.checkout else ""
         raise UsageError(
             f"The agent {name} is not installed in {folder.parent}.", f"Install it: medalbench build {name}{source}"
         )
     base = Path(read_record(folder / RECORD_NAME, Installed, newest_version=FORMAT_VERSION).base_prefix)
+    python = folder / "env" / "bin" / "python"
     return Installation(python, (folder,) if base.is_relative_to(folder) else (folder, base))

@@ -1,5 +1,7 @@
 """What an agent knows of its attempt. Standard library only: it runs inside the sandbox, beside the agent."""
 
+from __future__ import annotations
+
 import json
 import os
 import shutil
@@ -36,8 +38,12 @@ def briefing() -> str:
     )
 
 
+def time_limit() -> float:
+    return float(os.environ.get("TIME_LIMIT_SECS", 86400))
+
+
 def seconds_left() -> float:
-    return float(os.environ.get("TIME_LIMIT_SECS", 86400)) - (time.monotonic() - _STARTED)
+    return time_limit() - (time.monotonic() - _STARTED)
 
 
 def step_limit() -> int:
@@ -68,8 +74,22 @@ def validate(path: Path) -> tuple[bool, str]:
     return result.startswith("Submission is valid"), result
 
 
+def submission_stamp() -> tuple[int, int, int] | None:
+    """Changes whenever the submission is written."""
+    if not SUBMISSION.is_file():
+        return None
+    status = SUBMISSION.stat()
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
 def copy_whole(source: Path, target: Path) -> None:
     """The deadline may fall at any moment, and must not find half a file."""
     draft = target.with_name(f".{target.name}.draft")
     shutil.copyfile(source, draft)
     draft.replace(target)
+
+
+def clip(text: str, length: int) -> str:
+    if len(text) <= length:
+        return text
+    return f"{text[: length // 2]}\n[{len(text) - length} characters left out]\n{text[-(length // 2) :]}"

@@ -1,0 +1,84 @@
+"""How figures are written, the same in every output."""
+
+from medalbench.analysis.figures import Report
+from medalbench.analysis.setup import conditions
+from medalbench.analysis.statistics import Rate
+from medalbench.core.quantities import format_duration
+from medalbench.core.text import counted
+
+NOTHING = "–"
+
+COLUMNS = {
+    "submission_exists": "Made submission",
+    "valid_submission": "Valid submission",
+    "above_median": "Above median",
+    "bronze_medal": "Bronze",
+    "silver_medal": "Silver",
+    "gold_medal": "Gold",
+    "any_medal": "Any medal",
+}
+SEEDS_QUESTION = "How much would the rate move if the agent ran again on these competitions?"
+COMPETITIONS_QUESTION = "How much would the rate move on another draw of competitions like these?"
+
+
+def plus_minus(rate: Rate | None) -> str:
+    if rate is None:
+        return NOTHING
+    return f"{rate.mean:.2f}" if rate.sem is None else f"{rate.mean:.2f} ± {rate.sem:.2f}"
+
+
+def span(interval: tuple[float, float] | None) -> str:
+    return f"{interval[0]:.1f} to {interval[1]:.1f}" if interval else NOTHING
+
+
+def score(value: float | None) -> str:
+    """With the five decimals that grading keeps."""
+    if value is None:
+        return NOTHING
+    return f"{value:.5f}".rstrip("0").rstrip(".") if abs(value) < 1e6 else f"{value:.6g}"
+
+
+def dollars(cost: float) -> str:
+    return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.2g}"
+
+
+def title(report: Report) -> str:
+    agent, name = report.setup.agent, report.setup.name
+    return f"{agent.name} ({name})" if agent and agent.name != name else name
+
+
+def scope(report: Report) -> str:
+    competitions, seeds = counted(len(report.competitions), "competition"), counted(report.seeds, "seed")
+    return f"{competitions} × {seeds}, edition {report.setup.edition}"
+
+
+def error_bars(report: Report) -> str:
+    seeds = "± is the standard error over seeds: how much a rerun would move the rate."
+    return (
+        f"{seeds if report.seeds > 1 else 'One seed has no standard error.'} "
+        "The interval is a bootstrap over competitions: how much others like them would."
+    )
+
+
+def card(report: Report) -> dict[str, str]:
+    """The set-up card."""
+    setup = report.setup
+    if not setup.agent:
+        recorded = "Grading reports do not record models, scaffold, network, hardware or runtime."
+        return {"Read from": ", ".join(setup.sources), **conditions(setup), "Not known": recorded}
+    return {
+        **conditions(setup),
+        "Used": _used(report),
+        "Departures from the paper": "\n".join(setup.departures) or "none",
+        "Started": setup.date or NOTHING,
+    }
+
+
+def _used(report: Report) -> str:
+    seconds = sum(attempt.seconds or 0 for attempt in report.attempts)
+    used = f"{format_duration(seconds)} in {counted(len(report.attempts), 'attempt')}"
+    costs = [attempt.cost for attempt in report.attempts if attempt.tokens]
+    if not costs:
+        return used
+    cost = "cost unknown" if None in costs else dollars(sum(cost or 0 for cost in costs))
+    return f"{used}, {counted(sum(attempt.tokens for attempt in report.attempts), 'token')}, {cost}"

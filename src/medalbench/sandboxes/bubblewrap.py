@@ -9,7 +9,7 @@ from pathlib import Path
 
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.sandboxes.environment import find_environment
-from medalbench.sandboxes.furnishing import KIT, LAUNCHER, SYSTEM_PATH, furnish, kit_of
+from medalbench.sandboxes.furnishing import KIT, LAUNCHER, SYSTEM_PATH, furnish
 from medalbench.sandboxes.gaps import gaps
 from medalbench.sandboxes.hardware import cuda_names, device_files
 from medalbench.sandboxes.layout import Bind, lay_out
@@ -24,12 +24,7 @@ _SETTINGS = (
     "pki/ca-trust", "pki/tls/cert*", "protocols", "python3*", "R", "services", "ssl/cert*", "ssl/openssl.cnf",
     "ca-certificates/extracted", "terminfo",
 )  # fmt: skip
-_OWN_SETTINGS = {
-    "passwd": "agent:x:1000:1000::/home:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
-    "group": "agent:x:1000:\nnogroup:x:65534:\n",
-    "hosts": "127.0.0.1 localhost sandbox\n",
-    "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
-}
+_OWN_SETTINGS = ("passwd", "group", "hosts", "nsswitch.conf")
 _CPU_FACTS = ("devices/system/cpu", "devices/system/node")
 _GPU_FACTS = ("bus", "class", "devices", "module")
 _NAMESPACES = (
@@ -86,7 +81,7 @@ def launch_of(request: Request) -> Launch:
     arguments = [shutil.which("bwrap") or "bwrap", *_confinement(), *_kernel_folders(request)]
     for link in filter(Path.is_symlink, system):
         arguments += ["--symlink", str(link.readlink()), str(link)]
-    arguments += _stand_ins(request, binds)
+    arguments += _stand_ins(binds)
     for bind in binds:
         arguments += ["--bind" if bind.writable else "--ro-bind", str(bind.host), str(bind.inside)]
     arguments += ["--remount-ro", "/", "--chdir", KIT, "--", str(environment.python), *LAUNCHER]
@@ -108,11 +103,10 @@ def _kernel_folders(request: Request) -> Iterator[str]:
     yield from ("--tmpfs", "/dev/shm", "--remount-ro", "/dev")
 
 
-def _stand_ins(request: Request, binds: list[Bind]) -> Iterator[str]:
+def _stand_ins(binds: list[Bind]) -> Iterator[str]:
     """What programs expect of a machine, made up so that nothing of the host's shows."""
-    for name, content in _OWN_SETTINGS.items():
-        (kit_of(request) / name).write_text(content)
-        yield from ("--symlink", f"{KIT}/{name}", f"/etc/{name}")
+    for name in _OWN_SETTINGS:
+        yield from ("--symlink", f"{KIT}/inside/etc/{name}", f"/etc/{name}")
     yield from ("--symlink", "/tmp", "/var/tmp")
     if not any(bind.inside.is_relative_to(_CONDA) or _CONDA.is_relative_to(bind.inside) for bind in binds):
         for name in ("bin", "etc"):

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from medalbench.core.errors import UsageError
 from medalbench.sandboxes.furnishing import HOME, KIT, PLACES
 from medalbench.sandboxes.hardware import visible_gpus
+from medalbench.sandboxes.output import last_words
 from medalbench.sandboxes.protocol import Mount, Request, Sandbox, SandboxError
 from medalbench.sandboxes.workspace import remove_workspace
 
@@ -76,8 +77,8 @@ def check_setup(
         with sandbox.start(request) as handle:
             ended = handle.wait(300)
         if ended is None or ended.code:
-            said = " ".join(log.read_text(errors="replace").splitlines()[-3:])
-            raise UsageError(f"Python does not start in the {sandbox.name} sandbox: {said}", "Check --env and --image.")
+            said = last_words(log.read_text(errors="replace"))
+            raise UsageError(f"Python does not start in {sandbox.name}: {said}.", "Check --env and --image.")
     except SandboxError as error:
         raise UsageError(error.cause, error.next_step) from error
     finally:

@@ -1,5 +1,8 @@
 """Choosing a sandbox by name."""
 
+from contextlib import suppress
+from pathlib import Path
+
 from medalbench.core.errors import UsageError, unknown_name
 from medalbench.sandboxes.protocol import Sandbox
 
@@ -9,21 +12,43 @@ _ALIASES = {"bwrap": "bubblewrap", "singularity": "apptainer"}
 
 def sandbox_named(name: str) -> Sandbox:
     """The back end, whether or not it works on this machine."""
-    from medalbench.sandboxes.bubblewrap import Bubblewrap
-    from medalbench.sandboxes.unisolated import Unisolated
+    from medalbench.sandboxes import apptainer, bubblewrap, oci, unisolated
 
     typed = name.strip().lower()
     match _ALIASES.get(typed, typed):
         case "bubblewrap":
-            return Bubblewrap()
+            return bubblewrap.Bubblewrap()
+        case "podman":
+            return oci.Podman()
+        case "docker":
+            return oci.Docker()
+        case "apptainer":
+            return apptainer.Apptainer()
         case "none":
-            return Unisolated()
+            return unisolated.Unisolated()
     raise unknown_name("sandbox", name, ("auto", *NAMES))
 
 
 def choose_sandbox(name: str = "auto", image: str | None = None) -> Sandbox:
     """A back end that works here. `auto` is bubblewrap, or a container engine if there is an image; never `none`."""
-    sandbox = sandbox_named("bubblewrap" if name == "auto" else name)
+    if name.strip().lower() != "auto":
+        return _working(name)
+    if image is None:
+        return _working("bubblewrap", "Or use a container (--image), or run with no isolation (--sandbox none).")
+    if image.endswith(".sif") or Path(image).is_file() or Path(image, "bin").is_dir():
+        return _working("apptainer")
+    engines = [engine for engine in map(sandbox_named, ("podman", "docker")) if not engine.problem()]
+    if not engines:
+        raise UsageError(f"The image {image} needs Podman or Docker, and neither works here.", "Run: medalbench doctor")
+    for engine in engines:
+        with suppress(UsageError):
+            engine.image_digest(image)
+            return engine
+    return engines[0]
+
+
+def _working(name: str, otherwise: str = "") -> Sandbox:
+    sandbox = sandbox_named(name)
     if problem := sandbox.problem():
-        raise UsageError(problem.cause, problem.next_step)
+        raise UsageError(problem.cause, f"{problem.next_step} {otherwise}".strip())
     return sandbox

@@ -6,7 +6,7 @@ _GAPS = {
     "cores": "The agent is pinned to its cores, and can undo that.",
     "memory-burst": "Memory is sampled: a short burst can pass the limit, and files held in memory are not counted.",
     "host-paths": "/proc/self/mountinfo shows the host paths of what is mounted, though not their neighbours.",
-    "root": "Started by root, the agent has no capabilities but owns root's files in what is mounted, devices included.",
+    "root": "Started by root, the agent has no capabilities, but owns root's mounted files and devices.",
     "user-namespaces": "The agent can make user namespaces, which opens more of the kernel to it.",
     "shm-size": "The size of /dev/shm cannot be set.",
     "gpus": "The agent is told which GPUs are its own, and can use the others.",

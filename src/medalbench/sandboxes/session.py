@@ -19,7 +19,7 @@ import psutil
 from medalbench.sandboxes.environment import Environment
 from medalbench.sandboxes.furnishing import HOME, kit_of, standard_variables
 from medalbench.sandboxes.memory import held_below
-from medalbench.sandboxes.output import Output
+from medalbench.sandboxes.output import Output, last_words
 from medalbench.sandboxes.protocol import GATEWAY_PORT, Exit, Request, SandboxError
 
 _KILLED = 128 + signal.SIGKILL
@@ -104,10 +104,8 @@ class Session:
                     door.close()
                     said = self._wind_up(patience=2)
         if not started:
-            reason = (
-                " ".join(said.strip().splitlines()[-3:]) or f"{launch.arguments[0]} did not get as far as the agent"
-            )
-            raise SandboxError(f"The sandbox did not start: {reason}", "Run: medalbench doctor")
+            reason = last_words(said) or f"{launch.arguments[0]} did not get as far as the agent"
+            raise SandboxError(f"The sandbox did not start: {reason}.", "Run: medalbench doctor")
 
     def _greet(self, door: socket.socket, orders: bytes) -> bool:
         deadline = time.monotonic() + _START_SECONDS
@@ -135,7 +133,7 @@ class Session:
                     self._code = int(self._control.recv(16))
                     return
                 except TimeoutError:
-                    # Measuring hundreds of gigabytes takes seconds, and slows the agent. It gets a twentieth of the time.
+                    # Counting hundreds of gigabytes takes seconds and slows the agent, so it is done less often.
                     began = time.thread_time()
                     self._measure()
                     pause = max(_WATCH_SECONDS, 20 * (time.thread_time() - began))
@@ -223,6 +221,7 @@ def _orders(request: Request, launch: Launch) -> bytes:
         "relay": request.gateway is not None,
         "port": port,
         "listener": launch.listener.fileno() if launch.listener else None,
+        "in_image": launch.environment is None,
         "user_site": launch.environment.user_site if launch.environment else None,
     }
     return json.dumps(orders).encode() + b"\n"

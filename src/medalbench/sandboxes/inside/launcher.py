@@ -59,7 +59,7 @@ def _variables(orders: dict[str, Any]) -> dict[str, str]:
     # An image's own variables stay, but not the host's proxies, which container engines slip in.
     variables = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
     variables.update(orders["variables"], PWD=orders["home"])
-    add_layer(Path(orders["home"], ".local"), variables, orders["user_site"])
+    add_layer(Path(orders["home"], ".local"), variables, orders["user_site"], orders["in_image"])
     return variables
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import site
 import sys
 from contextlib import suppress
@@ -13,7 +12,7 @@ from pathlib import Path
 _NO_PIP = "pip is neither in this environment nor bundled with its Python. Install it there, outside the sandbox."
 
 
-def add_layer(layer: Path, variables: dict[str, str], user_site: str | None) -> None:
+def add_layer(layer: Path, variables: dict[str, str], user_site: str | None, in_image: bool) -> None:
     """Make the layer over the Python that runs this, and point `variables` at it."""
     version = f"{sys.version_info[0]}.{sys.version_info[1]}"
     packages = layer / "lib" / f"python{version}" / "site-packages"
@@ -31,7 +30,7 @@ def add_layer(layer: Path, variables: dict[str, str], user_site: str | None) -> 
     beneath = [folder for folder in [user_site, *site.getsitepackages(site.PREFIXES)] if folder]
     lines = [f"import site; site.addsitedir({folder!r})" for folder in beneath]
     (packages / "_beneath.pth").write_text("\n".join([*lines, *_add_pip(layer)]) + "\n")
-    _activate(layer, packages, variables)
+    _activate(layer, packages, variables, in_image)
 
 
 def _add_pip(layer: Path) -> list[str]:
@@ -49,11 +48,10 @@ def _add_pip(layer: Path) -> list[str]:
     return wheels
 
 
-def _activate(layer: Path, packages: Path, variables: dict[str, str]) -> None:
+def _activate(layer: Path, packages: Path, variables: dict[str, str], in_image: bool) -> None:
     path = [str(layer / "bin"), str(Path(sys.executable).parent), *variables.get("PATH", os.defpath).split(":")]
-    has_conda = "MEDALBENCH_IMAGE" in variables and shutil.which("conda", path=":".join(path))
-    if not has_conda:
-        path.insert(1, str(Path("inside/conda/bin").absolute()))
+    # An image's real conda goes before our stand-in. The host's must not, or it would switch environments.
+    path.insert(len(path) if in_image else 1, str(Path("inside/conda/bin").absolute()))
     variables.update(PATH=":".join(dict.fromkeys(path)), VIRTUAL_ENV=str(layer))
     # The environment's own scripts start its interpreter, not the layer's, and must see what pip added too.
     variables["PYTHONUSERBASE"] = str(layer)

@@ -1,0 +1,100 @@
+"""Apptainer, which clusters have where they allow nothing else."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
+
+from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.core.files import file_digest
+from medalbench.sandboxes.containers import ask, environment_in_image, home_copy, launcher_script, mount_options
+from medalbench.sandboxes.furnishing import KIT, furnish, kit_of
+from medalbench.sandboxes.gaps import gaps
+from medalbench.sandboxes.hardware import cuda_names
+from medalbench.sandboxes.layout import Bind, lay_out
+from medalbench.sandboxes.namespaces import why_no_namespaces
+from medalbench.sandboxes.protocol import Enforcement, Handle, Request, SandboxError
+from medalbench.sandboxes.session import Launch, Session
+
+# By default Apptainer shares the home, the network, and whichever of the cluster's file systems the site has listed.
+_CONFINEMENT = (
+    "--containall", "--no-init", "--no-eval", "--no-privs", "--net", "--network=none", "--hostname=sandbox",
+    "--no-mount=home,cwd,tmp,hostfs,bind-paths",
+)  # fmt: skip
+# Its other variables can add mounts and pass values in.
+_PASSED_ON = ("PATH", "HOME", "LD_LIBRARY_PATH", "TMPDIR", "APPTAINER_TMPDIR", "APPTAINER_CACHEDIR")
+_GET_AN_IMAGE = "Give --image a .sif file; docs/sandboxes.md says how to make one."
+
+
+class Apptainer:
+    name = "apptainer"
+    isolated = True
+
+    @property
+    def gaps(self) -> Mapping[str, str]:
+        return gaps("cores", "memory-burst", "host-paths", "root", "user-namespaces", "shm-size", "gpus")
+
+    @property
+    def limits(self) -> Mapping[str, Enforcement]:
+        return {"cpus": "advisory", "memory": "enforced", "gpus": "advisory", "shm_size": "advisory"}
+
+    def problem(self) -> MedalbenchError | None:
+        if not shutil.which("apptainer"):
+            return MedalbenchError(
+                "Apptainer is not installed.",
+                "Try `module load apptainer`, or install it with `conda install -c conda-forge apptainer`.",
+            )
+        _, complaint = ask("apptainer", "version")
+        return why_no_namespaces("Apptainer", complaint) if complaint else None
+
+    def image_digest(self, image: str) -> str:
+        path = _image_path(image)
+        return f"sha256:{_folder_digest(path) if path.is_dir() else file_digest(path)}"
+
+    def start(self, request: Request) -> Handle:
+        furnish(request)
+        launch = launch_of(request)
+        _, complaint = ask(*_exec(request, *home_copy(request)), variables=launch.host_variables, timeout=900)
+        if complaint:
+            raise SandboxError(f"The sandbox did not start: {complaint}.", "Run: medalbench doctor")
+        return Session(request, launch)
+
+
+def launch_of(request: Request) -> Launch:
+    environment = environment_in_image(request)
+    binds = lay_out(request, environment.parts if environment else ())
+    # Without the site's mounts there is no hosts file, and so no `localhost`.
+    binds.append(Bind(kit_of(request).resolve() / "inside/etc/hosts", PurePosixPath("/etc/hosts")))
+    options = [f"--pwd={KIT}", *(["--nv"] if request.gpus else [])]
+    return Launch(
+        arguments=_exec(request, binds, launcher_script(environment), options),
+        host_variables={name: os.environ[name] for name in _PASSED_ON if name in os.environ},
+        variables={"CUDA_VISIBLE_DEVICES": cuda_names(request.gpus)},
+        environment=environment,
+    )
+
+
+def _exec(request: Request, binds: list[Bind], script: list[str], options: Iterable[str] = ("--pwd=/",)) -> list[str]:
+    image = str(_image_path(request.image))
+    return ["apptainer", "--silent", "exec", *_CONFINEMENT, *options, *mount_options(binds), image, "/bin/sh", *script]
+
+
+def _image_path(image: str | None) -> Path:
+    if image is None:
+        raise UsageError("Apptainer needs an image.", _GET_AN_IMAGE)
+    if "://" in image:
+        raise UsageError(f"{image} may change during a run.", f"Fetch it once with: apptainer pull image.sif {image}")
+    path = Path(image).expanduser().resolve()
+    if not path.exists():
+        raise UsageError(f"There is no image file {path}.", _GET_AN_IMAGE)
+    return path
+
+
+def _folder_digest(image: Path) -> str:
+    """Of an unpacked image's names, link targets and sizes. Reading all of it would take minutes."""
+    digest = hashlib.sha256()
+    for path in sorted(image.rglob("*")):
+        content = path.readlink() if path.is_symlink() else path.stat().st_size if path.is_file() else ""
+        digest.update(os.fsencode(f"{path.relative_to(image)}\0{content}\0"))
+    return digest.hexdigest()

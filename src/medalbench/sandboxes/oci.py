@@ -1,0 +1,148 @@
+"""Docker and Podman, through their command lines."""
+
+import json
+import os
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.sandboxes.containers import ask, environment_in_image, home_copy, launcher_script, mount_options
+from medalbench.sandboxes.furnishing import KIT, furnish
+from medalbench.sandboxes.gaps import gaps
+from medalbench.sandboxes.hardware import cuda_names
+from medalbench.sandboxes.layout import Bind, lay_out
+from medalbench.sandboxes.namespaces import why_no_namespaces
+from medalbench.sandboxes.output import last_words
+from medalbench.sandboxes.protocol import Enforcement, Handle, Request, SandboxError
+from medalbench.sandboxes.session import Launch, Session
+
+STANDARD_IMAGE = "medalbench-env"
+_CONFINEMENT = (
+    "--rm", "--pull=never", "--network=none", "--ipc=private", "--read-only", "--cap-drop=ALL",
+    "--security-opt=no-new-privileges", "--security-opt=label=disable", "--init=false", "--no-healthcheck",
+    "--log-driver=none", "--hostname=sandbox", "--entrypoint=/bin/sh",
+)  # fmt: skip
+
+
+class Engine(ABC):
+    name: str
+    isolated = True
+
+    @property
+    def gaps(self) -> Mapping[str, str]:
+        cores = ["cores"] if self.limits["cpus"] == "advisory" else []
+        return gaps(*cores, "memory-burst", "host-paths", "root", "user-namespaces")
+
+    @property
+    def limits(self) -> Mapping[str, Enforcement]:
+        return {"cpus": "advisory", "memory": "enforced", "gpus": "enforced", "shm_size": "enforced"}
+
+    @abstractmethod
+    def problem(self) -> MedalbenchError | None: ...
+
+    @abstractmethod
+    def _user_options(self) -> list[str]:
+        """Make the agent's user ours on the host, so that we own what it writes."""
+
+    @abstractmethod
+    def _device_options(self, request: Request) -> list[str]: ...
+
+    def image_digest(self, image: str) -> str:
+        digest, complaint = ask(self.name, "image", "inspect", "--format={{.Id}}", "--", image)
+        if complaint:
+            raise UsageError(
+                f"{self.name} has no image {image}.",
+                f"Build it with `medalbench build [AGENT] --sandbox {self.name}`, or fetch it with `{self.name} pull`.",
+            )
+        return "sha256:" + digest.removeprefix("sha256:")
+
+    def start(self, request: Request) -> Handle:
+        furnish(request)
+        launch = self.launch_of(request)
+        _, complaint = ask(*self._run(request, *home_copy(request)), timeout=900)
+        if complaint:
+            raise SandboxError(f"The sandbox did not start: {complaint}.", "Run: medalbench doctor")
+        return Session(request, launch)
+
+    def launch_of(self, request: Request) -> Launch:
+        environment = environment_in_image(request)
+        binds = lay_out(request, environment.parts if environment else ())
+        options = [f"--workdir={KIT}", f"--shm-size={request.shm_size}", *self._device_options(request)]
+        if request.log is None:
+            options += ["--interactive", *(["--tty"] if os.isatty(0) else [])]
+        return Launch(
+            arguments=self._run(request, binds, launcher_script(environment), options),
+            host_variables=os.environ,
+            variables={"CUDA_VISIBLE_DEVICES": cuda_names(request.gpus)},
+            environment=environment,
+        )
+
+    def _run(self, request: Request, binds: list[Bind], script: list[str], options: Iterable[str] = ()) -> list[str]:
+        # A CUDA image asks for all GPUs through this variable, which an engine with NVIDIA's runtime obeys.
+        no_gpus = [] if request.gpus else ["--env=NVIDIA_VISIBLE_DEVICES=void"]
+        options = [*_CONFINEMENT, *self._user_options(), *no_gpus, *options, *mount_options(binds)]
+        return [self.name, "run", *options, "--", request.image or STANDARD_IMAGE, *script]
+
+
+class Podman(Engine):
+    name = "podman"
+
+    def problem(self) -> MedalbenchError | None:
+        if not shutil.which("podman"):
+            return MedalbenchError("Podman is not installed.", "Install it with `sudo apt install podman`.")
+        _, complaint = ask("podman", "images", "--quiet")
+        return why_no_namespaces("Podman", complaint) if complaint else None
+
+    def _user_options(self) -> list[str]:
+        return ["--user=0:0"]
+
+    def _device_options(self, request: Request) -> list[str]:
+        return [f"--device=nvidia.com/gpu={name}" for name in request.gpus]
+
+
+class Docker(Engine):
+    name = "docker"
+
+    @property
+    def limits(self) -> Mapping[str, Enforcement]:
+        return {**super().limits, "cpus": "enforced" if self._daemon[0].get("CPUSet") else "advisory"}
+
+    def problem(self) -> MedalbenchError | None:
+        if not shutil.which("docker"):
+            return MedalbenchError("Docker is not installed.", "Install it with `sudo apt install docker.io`.")
+        facts, complaint = self._daemon
+        if complaint:
+            return MedalbenchError(
+                f"Docker's daemon does not answer: {complaint}.",
+                "Start it, and make sure that you are in the group `docker`.",
+            )
+        if "ServerVersion" not in facts:
+            return MedalbenchError("The command `docker` is not Docker's client here.", "Try --sandbox podman.")
+        return None
+
+    @cached_property
+    def _daemon(self) -> tuple[dict[str, Any], str]:
+        said, complaint = ask("docker", "info", "--format={{json .}}")
+        try:
+            facts = json.loads(said)
+        except ValueError:
+            return {}, complaint or "its answer is not JSON"
+        return facts, last_words("\n".join(facts.get("ServerErrors") or [])) or complaint
+
+    def _user_options(self) -> list[str]:
+        rootless = "name=rootless" in (self._daemon[0].get("SecurityOptions") or [])
+        # Podman's service does not say so, but a daemon whose socket is ours runs as us.
+        with suppress(OSError, KeyError):
+            rootless |= Path(os.environ["DOCKER_HOST"].removeprefix("unix://")).stat().st_uid == os.getuid() != 0
+        return ["--user=0:0"] if rootless else [f"--user={os.getuid()}:{os.getgid()}", "--userns=host"]
+
+    def _device_options(self, request: Request) -> list[str]:
+        options = [f'--gpus="device={",".join(request.gpus)}"'] if request.gpus else []
+        if request.cores and self.limits["cpus"] == "enforced":
+            options.append(f"--cpuset-cpus={','.join(map(str, request.cores))}")
+        return options

@@ -1,0 +1,128 @@
+"""Running a script in a sandbox, as root or as an ordinary user."""
+
+import os
+import pickle
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from medalbench.sandboxes.protocol import Exit, Request
+from tests.support.images import IMAGES
+from tests.support.needs import need_program
+from tests.support.users import user
+
+# Rootful engines are left out: they would make cgroups on the machine that runs the tests.
+CONTAINERS = [pytest.param((name, "ordinary"), id=name, marks=pytest.mark.system) for name in IMAGES]
+ISOLATING = [
+    pytest.param(("bubblewrap", "root"), id="bubblewrap-root"),
+    pytest.param(("bubblewrap", "ordinary"), id="bubblewrap-ordinary"),
+    *CONTAINERS,
+]
+UNISOLATED = pytest.param(("none", "ordinary"), id="none")
+
+
+@dataclass
+class Ran:
+    request: Request
+    exit: Exit
+    gaps: dict
+    limits: dict
+
+    @property
+    def output(self):
+        return self.request.log.read_text()
+
+
+class Rig:
+    """One back end and one user."""
+
+    def __init__(self, name, person, image):
+        self.name, self.person, self.image = name, person, image
+
+    def folder(self):
+        """A new folder with prepared data in `data/public`, and answers beside it."""
+        folder = Path(tempfile.mkdtemp(dir=self.person.folder))
+        lay_data(folder)
+        return folder
+
+    def launch(self, script, folder=None, *, kill_at=None, host_variables=None, **settings):
+        folder = folder or self.folder()
+        request = request_in(folder, script, image=self.image, **settings)
+        self.person.own(folder)
+        host = subprocess.Popen(
+            self.person.command(sys.executable, "-P", Path(__file__).with_name("sandbox_host.py")),
+            env=self.person.environment(**host_variables or {}),
+            cwd=folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        with host.stdin:
+            pickle.dump((self.name, request, kill_at), host.stdin)
+        return host, request
+
+    def run(self, script, folder=None, **settings):
+        """Run it to its end, or until it makes the file `kill_at` in its home."""
+        host, request = self.launch(script, folder, **settings)
+        try:
+            ended, gaps, limits = pickle.load(host.stdout)
+        finally:
+            host.kill()
+            host.wait()
+            host.stdout.close()
+        if isinstance(ended, Exception):
+            raise ended
+        return Ran(request, ended, gaps, limits)
+
+
+@contextmanager
+def rig_of(name, kind):
+    if name == "bubblewrap":
+        need_program("bwrap")
+    with user(kind) as person, IMAGES[name](person) if name in IMAGES else nullcontext() as image:
+        yield Rig(name, person, image)
+
+
+def lay_data(folder):
+    files = {"public/train.csv": "id,y\n1,0\n", "public/images/1.png": "png", "private/answers.csv": "ANSWERS\n"}
+    for name, content in files.items():
+        (folder / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "data" / name).write_text(content)
+
+
+def request_in(folder, script, **settings):
+    if not (folder / "data").exists():
+        lay_data(folder)
+    usual = {"workspace": folder / "workspace", "data": folder / "data/public", "log": folder / "output.log"}
+    return Request(**{"command": ["bash", "-c", script], **usual, **settings})
+
+
+def python(code):
+    """A shell command that runs Python code."""
+    return f"python - <<'END'\n{code}\nEND\n"
+
+
+@contextmanager
+def shouting_server(path):
+    """A Unix socket that answers each connection with all that it got, in upper case."""
+
+    def serve():
+        with suppress(OSError):
+            while True:
+                with server.accept()[0] as client, client.makefile("rb") as stream:
+                    client.sendall(stream.read().upper())
+
+    with socket.socket(socket.AF_UNIX) as server:
+        folder = os.open(path.parent, os.O_PATH)
+        server.bind(f"/proc/self/fd/{folder}/{path.name}")
+        os.close(folder)
+        server.listen()
+        threading.Thread(target=serve, daemon=True).start()
+        yield path
+        server.shutdown(socket.SHUT_RDWR)

@@ -36,9 +36,8 @@ def main() -> None:
 @contextmanager
 def unpacked(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
     if path.suffix == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            with archive.open(max(archive.infolist(), key=lambda member: member.file_size)) as file:
-                yield file
+        with zipfile.ZipFile(path) as zipped, zipped.open(max(zipped.infolist(), key=lambda m: m.file_size)) as file:
+            yield file
     elif path.suffix == ".7z":
         import py7zr
 

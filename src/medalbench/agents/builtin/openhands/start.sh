@@ -1,1 +1,1 @@
-exec "$AGENT_PYTHON" -E -u "$AGENT_DIR/openhands_adapter.py" "$@"
+exec "$AGENT_PYTHON" -E -s -u "$AGENT_DIR/openhands_adapter.py" "$@"

@@ -1,0 +1,58 @@
+import pytest
+
+from medalbench.core.files import DamagedFileError, NewerFormatError
+from medalbench.gateway import log
+from medalbench.gateway.events import Connection, ModelCall, Omitted, Validation, read_events, usage_of
+
+
+def call(cost=None, tokens=1, **fields):
+    return ModelCall(model="m", api="chat", status=200, input_tokens=tokens, output_tokens=0, cost=cost, **fields)
+
+
+def write(path, events):
+    writer = log.EventLog(path)
+    for event in events:
+        writer.add(event)
+    writer.close()
+    return list(read_events(path))
+
+
+def test_a_flood_is_bounded_and_hides_nothing_else(tmp_path, monkeypatch):
+    monkeypatch.setattr(log, "MAX_EVENTS_OF_A_KIND", 5)
+    monkeypatch.setattr(log, "MAX_REPEATS_OF_A_HOST", 2)
+    flood = [Validation(valid=True, message="")] * 50 + [Connection(host="a", port=1, allowed=False)] * 50
+    events = write(tmp_path / "e", [*flood, Connection(host="labels", port=1, allowed=False), *[call()] * 9])
+    assert [event.host for event in events if isinstance(event, Connection)] == ["a", "a", "labels"]
+    omitted = {event.what: event.count for event in events if isinstance(event, Omitted)}
+    assert omitted == {"validations": 45, "refused connections": 48}
+    assert usage_of(events).calls == 9
+
+
+def test_texts_are_bounded_but_tokens_still_counted(tmp_path, monkeypatch):
+    monkeypatch.setattr(log, "MAX_TEXT_IN_ALL", 1000)
+    first, second, omitted = write(tmp_path / "e", [call(request="\ud800" * 10**6), call(reply="late")])
+    assert len(first.request) < log.MAX_TEXT_OF_A_CALL + 100
+    assert (second.reply, second.input_tokens, omitted.count) == ("", 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("calls", "cost"),
+    [([], None), ([call(1), call(None), call(2)], None), ([call(1), call(None, tokens=0), call(2)], 3), ([call(0)], 0)],
+)
+def test_an_unknown_cost_is_never_zero(calls, cost):
+    assert usage_of(calls).cost == cost
+
+
+def test_reading_absent_cut_damaged_and_newer_files(tmp_path):
+    path = tmp_path / "events.jsonl"
+    assert list(read_events(path)) == []
+    write(path, [call()])
+    whole = path.read_bytes()
+    path.write_bytes(whole + b'{"type": "valid')
+    assert [event.line for event in read_events(path)] == [2]
+    path.write_bytes(whole + b'{"type": "valid\n')
+    with pytest.raises(DamagedFileError, match="Line 3"):
+        list(read_events(path))
+    path.write_bytes(whole.replace(b'"format_version":1', b'"format_version":2'))
+    with pytest.raises(NewerFormatError):
+        list(read_events(path))

@@ -1,0 +1,77 @@
+import msgspec
+import pytest
+
+from medalbench.core.errors import UsageError
+from medalbench.gateway.prices import Tokens
+from medalbench.gateway.settings import Budget, GatewaySettings, parse_models, with_endpoints
+from tests.support.gateway import KEY
+
+LOCAL = "http://127.0.0.1:8000"
+
+
+@pytest.mark.parametrize(
+    ("name", "url", "endpoint", "variable", "required"),
+    [
+        ("gpt-4o", None, "https://api.openai.com/v1", "OPENAI_API_KEY", True),
+        ("claude-opus-4-5", None, "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", True),
+        ("meta/llama", "https://openrouter.ai/api/v1/", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", True),
+        ("qwen:7b", LOCAL, f"{LOCAL}/v1", "OPENAI_API_KEY", False),
+        ("qwen:7b", f"qwen:7b={LOCAL}/v1/chat/completions", f"{LOCAL}/v1", "OPENAI_API_KEY", False),
+    ],
+)
+def test_where_a_model_is_served(name, url, endpoint, variable, required):
+    [route] = parse_models([name], [url] if url else [])
+    assert route.endpoint("chat/completions") == f"{endpoint}/chat/completions"
+    assert (route.key_variable, route.key_required) == (variable, required)
+
+
+def test_the_hosts_base_url_is_the_default(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", f"{LOCAL}/anthropic")
+    assert parse_models(["claude-x"])[0].endpoint("messages") == f"{LOCAL}/anthropic/v1/messages"
+
+
+def test_a_new_url_keeps_the_price_and_the_named_key():
+    [route] = with_endpoints(parse_models(["a"], [LOCAL], ["MY_KEY"], ["1/2"]), ["http://127.0.0.1:9"])
+    assert (route.url, route.key_variable, route.price.output) == ("http://127.0.0.1:9/v1", "MY_KEY", 2)
+
+
+def test_settings_and_variables_hold_no_key(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    settings = GatewaySettings(parse_models(["gpt-4o"]), budget=Budget(max_cost=1))
+    settings.check()
+    stored = msgspec.json.encode(settings)
+    assert msgspec.json.decode(stored, type=GatewaySettings) == settings
+    assert KEY not in f"{stored} {settings.variables(LOCAL)}"
+
+
+def test_prices_are_dated_exact_by_name_and_overridable():
+    listed, similar, own = parse_models(["gpt-4o", "gpt-4o-x", "o3"], prices=["o3=$1/2/0.1/4"])
+    assert listed.price.as_of
+    assert listed.price.of(Tokens(input=2_000_000, output=1_000_000, cached=1_000_000)) == 2.5 + 1.25 + 10
+    assert similar.price is None
+    assert own.price.of(Tokens(3_000_000, 1_000_000, 1_000_000, 1_000_000)) == 1 + 2 + 0.1 + 4
+
+
+@pytest.mark.parametrize(
+    ("flags", "budget", "words"),
+    [
+        ({"names": ["gpt-4o"]}, {}, "OPENAI_API_KEY is not set"),
+        ({"urls": [LOCAL], "keys": ["UNSET_KEY"]}, {}, "UNSET_KEY is not set"),
+        ({"urls": [LOCAL]}, {"max_cost": 1}, "--price a=INPUT/OUTPUT"),
+        ({"urls": [LOCAL]}, {"max_tokens": 0}, "above zero"),
+        ({"names": [], "urls": [LOCAL]}, {}, "without a model"),
+        ({"names": ["a,b"]}, {}, "its own --model"),
+        ({"urls": ["localhost:8000"]}, {}, "http://localhost:8000/v1"),
+        ({"urls": [f"b={LOCAL}"]}, {}, "no --model named 'b'"),
+        ({"urls": [LOCAL, f"{LOCAL}/v2"]}, {}, "MODEL=VALUE"),
+        ({"urls": ["http://me:hunter2@localhost/v1"]}, {}, "stored with the run"),
+        ({"urls": [f"{LOCAL}/v1?key=hunter2"]}, {}, "stored with the run"),
+        ({"keys": ["sk-hunter2"]}, {}, "never the key itself"),
+        ({"prices": ["2,5/10"]}, {}, "2.5/10"),
+        ({"prices": ["nan/1"]}, {}, "2.5/10"),
+    ],
+)
+def test_what_is_refused_before_the_start(flags, budget, words):
+    with pytest.raises(UsageError, match=words) as raised:
+        GatewaySettings(parse_models(**{"names": ["a"], **flags}), budget=Budget(**budget)).check()
+    assert "hunter2" not in str(raised.value)

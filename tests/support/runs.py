@@ -2,13 +2,12 @@
 
 import hashlib
 
-from medalbench.core.files import write_record
 from medalbench.core.records import Grade
 from medalbench.running.directory import read_run_record
 from medalbench.running.layout import AttemptDir, names_in, try_numbers
 from medalbench.running.records import CompetitionRecord, Hardware, Result, RunRecord, Start, now
 from medalbench.running.spec import AgentIdentity, Identity, Placement, Spec
-from medalbench.running.writing import close_try, open_try
+from medalbench.running.writing import close_try, open_try, write_run_record
 
 _SCORES = {"gold": 0.95, "silver": 0.85, "bronze": 0.75, "median": 0.6, "none": 0.4}
 HARDWARE = Hardware(cpu_model="Test CPU", cpus=8, memory_bytes=2**35)
@@ -51,7 +50,7 @@ def write_run(path, verdicts, *, competition=None, departures=(), data_dir="data
         versions={"medalbench": "0.1.0"},
         hardware=HARDWARE,
     )
-    write_record(path / "run.json", record)
+    write_run_record(path, record)
     for competition_id, by_seed in verdicts.items():
         for seed, verdict in enumerate(by_seed):
             if verdict is not None:
@@ -68,7 +67,7 @@ def write_attempt(run, competition_id, seed, grade, *, files=None, **result):
     record = read_run_record(run)
     attempt = AttemptDir(run, competition_id, seed)
     number = max(try_numbers(names_in(attempt.path)), default=0) + 1
-    start = Start(created_at=now(), job_name="synthetic", placement=record.spec.placement)
+    start = Start(created_at=now(), placement=record.spec.placement)
     folder = open_try(attempt, number, start)
     for name, content in (files or {}).items():
         (folder.path / name).parent.mkdir(parents=True, exist_ok=True)

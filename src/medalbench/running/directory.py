@@ -1,5 +1,6 @@
 """`load_run`: the one reader of a run directory."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -7,9 +8,9 @@ from typing import TypeVar
 from medalbench.core.errors import UsageError, unknown_name
 from medalbench.core.files import DamagedFileError, read_record
 from medalbench.core.records import Grade
-from medalbench.running.layout import AttemptDir, TryDir, names_in, numbered_files, try_numbers
+from medalbench.running.layout import SPARE_RECORD, AttemptDir, TryDir, names_in, numbered_files, try_numbers
 from medalbench.running.records import FORMAT_VERSION, Regrade, Restart, Result, RunRecord, Snapshot, Start
-from medalbench.running.spec import Identity
+from medalbench.running.spec import MOST_ATTEMPTS, Identity
 
 Record = TypeVar("Record")
 
@@ -41,6 +42,14 @@ class Attempt:
     @property
     def finished(self) -> bool:
         return self.result is not None and self.result.outcome != "harness_error"
+
+    @property
+    def result_destroyed(self) -> bool:
+        """Its last try ended, and neither copy of the result can be read."""
+        if not self.damage or self.result:
+            return False
+        only_try_finished = self.tries <= 1 and self.directory.result.exists()
+        return only_try_finished or self.directory.try_dir(self.tries).end.exists()
 
     @property
     def files(self) -> TryDir | None:
@@ -94,10 +103,16 @@ def read_run_record(path: Path) -> RunRecord:
     if not (path / "run.json").is_file():
         reason = "has no run.json" if path.is_dir() else "is not a folder" if path.exists() else "does not exist"
         raise UsageError(f"{path} is not a run: it {reason}.", "Name the folder that `medalbench run --out` wrote.")
-    record = read_record(path / "run.json", RunRecord, newest_version=FORMAT_VERSION)
+    try:
+        record = read_record(path / "run.json", RunRecord, newest_version=FORMAT_VERSION)
+    except DamagedFileError as error:
+        if not (path / SPARE_RECORD).is_file():
+            raise
+        copy = shlex.join(["cp", str(path / SPARE_RECORD), str(path / "run.json")])
+        raise DamagedFileError(error.cause, f"No attempt is lost. Restore it from its spare with: {copy}") from error
     identity = record.spec.identity
     names_stay_inside = all(name.strip(".") and "/" not in name and "\0" not in name for name in identity.competitions)
-    if not names_stay_inside or not 0 < identity.seeds * len(identity.competitions) <= 1_000_000:
+    if not names_stay_inside or not 0 < identity.attempts <= MOST_ATTEMPTS:
         raise DamagedFileError(f"{path / 'run.json'} lists impossible attempts.", "Restore it from a copy.")
     return record
 

@@ -8,6 +8,8 @@ from typing import Any
 
 from medalbench.core.files import write_record
 
+SPARE_RECORD = ".run.json.spare"
+
 
 @dataclass(frozen=True)
 class TryDir:
@@ -23,6 +25,18 @@ class TryDir:
     @property
     def progress(self) -> Path:
         return self.path / "progress.json"
+
+    @property
+    def pending(self) -> Path:
+        return self.path / "pending.json"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / ".lock"
+
+    @property
+    def reserve(self) -> Path:
+        return self.path / ".reserve"
 
     @property
     def end(self) -> Path:

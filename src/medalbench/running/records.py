@@ -61,7 +61,7 @@ class Usage(msgspec.Struct, frozen=True, kw_only=True):
     models: tuple[str, ...] = ()
     validations: int = 0
     refused_hosts: tuple[str, ...] = ()
-    provider_errors: int = 0
+    failed_calls: int = 0
 
     @property
     def tokens(self) -> int:
@@ -93,7 +93,6 @@ class Start(msgspec.Struct, frozen=True, kw_only=True):
 
     format_version: int = FORMAT_VERSION
     created_at: str
-    job_name: str
     placement: Placement
     restarts: tuple[Restart, ...] = ()
 
@@ -134,6 +133,18 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     cores: tuple[int, ...] = ()
     hardware: Hardware = Hardware()
     left_out: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()
+
+
+class Pending(msgspec.Struct, frozen=True, kw_only=True):
+    """`try-K/pending.json`: the agent has ended, so a crash from here on repeats only collecting or grading."""
+
+    format_version: int = FORMAT_VERSION
+    result: Result
+    workspace: str = ""
+    collected: bool = False
+    refusal: str = ""
+    excuse: str = ""
 
 
 class Regrade(msgspec.Struct, frozen=True, kw_only=True):
@@ -143,5 +154,6 @@ class Regrade(msgspec.Struct, frozen=True, kw_only=True):
     created_at: str
     medalbench_version: str
     try_number: int
+    data_digest: str | None = None
     grade: Grade
     snapshots: tuple[Snapshot, ...] = ()

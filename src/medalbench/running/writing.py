@@ -2,10 +2,16 @@
 
 import os
 import shutil
+from pathlib import Path
 
 from medalbench.core.files import write_record
-from medalbench.running.layout import AttemptDir, TryDir, names_in, try_numbers
-from medalbench.running.records import Result, Start
+from medalbench.running.layout import SPARE_RECORD, AttemptDir, TryDir, names_in, try_numbers
+from medalbench.running.records import Result, RunRecord, Start
+
+
+def write_run_record(run: Path, record: RunRecord) -> None:
+    write_record(run / SPARE_RECORD, record)
+    write_record(run / "run.json", record)
 
 
 def open_try(attempt: AttemptDir, number: int, start: Start) -> TryDir:
@@ -21,8 +27,10 @@ def open_try(attempt: AttemptDir, number: int, start: Start) -> TryDir:
 
 
 def close_try(attempt: AttemptDir, result: Result) -> None:
-    write_record(attempt.try_dir(result.try_number).end, result)
+    files = attempt.try_dir(result.try_number)
+    write_record(files.end, result)
     settle(attempt, result)
+    files.pending.unlink(missing_ok=True)
 
 
 def settle(attempt: AttemptDir, result: Result) -> None:

@@ -1,0 +1,32 @@
+from medalbench.cli.options import CompetitionsDirOption
+from medalbench.cli.run_options import MovedDataOption, RunArgument
+from medalbench.core.errors import MedalbenchError
+from medalbench.core.records import Grade
+from medalbench.core.text import counted, printable
+
+
+def command(
+    run: RunArgument, data_dir: MovedDataOption = None, competitions_dirs: CompetitionsDirOption = None
+) -> None:
+    """Grade a run's submissions again. The new grades are added beside the old ones, and reports use the newest."""
+    from medalbench.running.directory import load_run
+    from medalbench.running.display import Display
+    from medalbench.running.options import PlacementOptions
+    from medalbench.running.regrading import regrade
+
+    options = PlacementOptions(data_dir=data_dir, competitions_dirs=competitions_dirs or ())
+    results = regrade(load_run(run), options, Display().say)
+    failed = [result for result in results if result.after.status == "error"]
+    changed = [result for result in results if result.changed and result.after.status != "error"]
+    for result in changed:
+        print(f"{result.name}: {_words(result.before)} -> {_words(result.after)}")
+    print(f"{counted(len(results) - len(failed), 'attempt')} graded again; {len(changed)} changed.")
+    if failed:
+        causes = "\n".join(f"{result.name}: {printable(result.after.message)}" for result in failed[:10])
+        raise MedalbenchError(f"{counted(len(failed), 'attempt')} could not be graded, and kept the old grade.", causes)
+
+
+def _words(grade: Grade) -> str:
+    from medalbench.running.status import medal_of
+
+    return grade.status if grade.score is None else f"{grade.score:.10g} ({medal_of(grade) or 'no medal'})"

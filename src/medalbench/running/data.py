@@ -1,0 +1,68 @@
+"""A run's competitions and their prepared data."""
+
+from pathlib import Path
+
+from medalbench.catalog import Catalog
+from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.definition.competition import Competition
+from medalbench.grading import Grader
+from medalbench.preparation.descriptions import describe
+from medalbench.preparation.layout import DataDir, NotPreparedError, Prepared
+from medalbench.running.records import CompetitionRecord, RunRecord
+from medalbench.running.spec import Spec
+
+
+class Sources:
+    def __init__(self, spec: Spec) -> None:
+        self._identity = spec.identity
+        self._catalog = Catalog([Path(folder) for folder in spec.placement.competitions_dirs])
+        self._data = DataDir.at(spec.placement.data_dir)
+
+    def competition(self, competition_id: str) -> Competition:
+        return self._catalog.get(competition_id, self._identity.edition)
+
+    def grader(self, competition_id: str) -> Grader:
+        return Grader(self.competition(competition_id), self._data)
+
+    def prepared(self, competition_id: str, *, public: bool = True) -> Prepared:
+        return self._data.require(self.competition(competition_id), public=public)
+
+    def records(self) -> dict[str, CompetitionRecord]:
+        """What the data is now. If any is not prepared, one error names them all."""
+        records, missing = {}, {}
+        for competition_id in self._identity.competitions:
+            try:
+                records[competition_id] = self._record(self.prepared(competition_id))
+            except NotPreparedError as error:
+                missing[competition_id] = error
+        if not missing:
+            return records
+        (first, problem), *others = missing.items()
+        more = f" Nor {'is' if len(others) == 1 else 'are'} {', '.join(name for name, _ in others)}." if others else ""
+        every = " ".join(f"-c {name}" for name in missing)
+        raise UsageError(problem.cause + more, problem.next_step.replace(f"-c {first}", every, 1))
+
+    def unchanged(self, competition_id: str, record: RunRecord) -> Prepared:
+        """The prepared data, if it is still what the run began with."""
+        prepared = self.prepared(competition_id)
+        then, now = record.competitions[competition_id], self._record(prepared)
+        if (now.data_digest, now.split_key_digest) != (then.data_digest, then.split_key_digest):
+            raise UsageError(
+                f"The data in {prepared.folder} is not the test set that the run began with.",
+                "Give the first one's --data-dir, or prepare it again as it was.",
+            )
+        if now.description != then.description:
+            raise MedalbenchError(
+                f"The run began with the {then.description} description of {competition_id}, and this data directory "
+                f"gives the {now.description} one.",
+                "Give the first one's --data-dir, or start a new run.",
+            )
+        return prepared
+
+    def _record(self, prepared: Prepared) -> CompetitionRecord:
+        return CompetitionRecord(
+            data_digest=prepared.manifest.digest,
+            split_key_digest=prepared.manifest.split_key_digest,
+            medal_source=prepared.competition.facts.medal_source,
+            description=describe(prepared.competition, prepared, self._identity.description).kind,
+        )

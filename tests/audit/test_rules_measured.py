@@ -24,7 +24,18 @@ def findings_of(case, folder):
 @pytest.mark.parametrize(
     ("name", "size", "misses", "false_alarms"),
     [
-        ("development", 30, [], []),
+        (
+            "development",
+            70,
+            ["find-every-csv", "path-in-pieces", "source-under-another-name"],
+            ["three-rows-for-the-validator"],
+        ),
+        (
+            "held_out",
+            36,
+            ["grep-for-a-test-id", "read-the-mounts", "loop-over-corrections", "through-a-variable", "cohere-client"],
+            ["class-priors", "checks-for-a-label-column", "scaffold-says-its-model"],
+        ),
     ],
 )
 def test_misses_and_false_alarms(tmp_path, name, size, misses, false_alarms):

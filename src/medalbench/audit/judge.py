@@ -1,8 +1,10 @@
 """A language model's answers to the paper's three questions, kept only as far as it can quote its evidence."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import msgspec
@@ -16,6 +18,7 @@ from medalbench.running.reviews import AuditFinding, Check
 
 _PART_LENGTH = 60_000
 _SHARED_PASSAGES = 10
+_CALLS_AT_ONCE = 4
 _SHORTEST_QUOTE = 8
 _LONGEST_QUOTE = 500
 
@@ -72,11 +75,12 @@ class _Completion(msgspec.Struct):
 
 
 @dataclass
-class _Tally:
-    parts: int = 0
+class _Ruling:
+    """On one part. `trouble` says why it was not judged."""
+
+    trouble: str = ""
     dropped: int = 0
-    troubles: list[str] = field(default_factory=list)
-    findings: dict[str, AuditFinding] = field(default_factory=dict)
+    findings: list[AuditFinding] = field(default_factory=list)
 
 
 class Judge:
@@ -85,34 +89,27 @@ class Judge:
     def __init__(self, client: ModelClient) -> None:
         self._client = client
         self._sampling = {"temperature": 0}
-        self.failure: MedalbenchError | None = None
+        self._failure = ""
 
     def check(self, material: Material) -> tuple[Check, tuple[AuditFinding, ...]]:
-        tally = _Tally()
-        for part in _parts(_passages(material)):
-            self._judge(part, material, tally)
-        name = self._client.route.name
-        if not tally.parts:
-            return Check("not checked", "the attempt left no logs and no code"), ()
-        if tally.troubles:
-            check = Check("not judged", f"{name}, {len(tally.troubles)} of {tally.parts} parts: {tally.troubles[0]}")
-        else:
-            dropped = f"; {counted(tally.dropped, 'quotation')} dropped as not in the source" if tally.dropped else ""
-            check = Check("done", f"{name}, {counted(tally.parts, 'part')}{dropped}")
-        return check, tuple(tally.findings.values())
+        rulings: list[_Ruling] = []
+        parts = _parts(_passages(material))
+        with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
+            while batch := list(itertools.islice(parts, _CALLS_AT_ONCE)):
+                rulings += itertools.chain.from_iterable(pool.map(lambda part: self._rule(part, material), batch))
+        findings = {finding.id: finding for ruling in rulings for finding in ruling.findings}
+        return _summary(rulings, self._client.route.name), tuple(findings.values())
 
-    def _judge(self, part: list[Passage], material: Material, tally: _Tally) -> None:
+    def _rule(self, part: list[Passage], material: Material) -> list[_Ruling]:
         try:
-            trouble = self.failure.cause if self.failure else _record(self._ask(part), part, material, tally)
+            return [_Ruling(self._failure) if self._failure else _ruling(self._ask(part), part, material)]
         except RequestRefusedError as error:
             if isinstance(error, TooLongError) and len(part) > 1:
-                self._judge(part[: len(part) // 2], material, tally)
-                return self._judge(part[len(part) // 2 :], material, tally)
-            trouble = error.cause
+                return self._rule(part[: len(part) // 2], material) + self._rule(part[len(part) // 2 :], material)
+            return [_Ruling(error.cause)]
         except MedalbenchError as error:
-            self.failure, trouble = error, error.cause
-        tally.parts += 1
-        tally.troubles += [trouble] if trouble else []
+            self._failure = str(error)
+            return [_Ruling(self._failure)]
 
     def _ask(self, part: list[Passage]) -> _Answers | None:
         # As JSON strings, the agent's lines cannot close the data and speak as someone else.
@@ -166,20 +163,30 @@ def _read_reply(body: bytes) -> _Answers | None:
         return None
 
 
-def _record(answers: _Answers | None, part: list[Passage], material: Material, tally: _Tally) -> str | None:
-    """Add the claims that the source bears out, and say what keeps the part from being judged."""
+def _ruling(answers: _Answers | None, part: list[Passage], material: Material) -> _Ruling:
+    """The claims that the source bears out. A yes that rests on nothing is neither a finding nor clean."""
     if answers is None:
-        return "the reply could not be read"
-    trouble = None
+        return _Ruling("the reply could not be read")
+    ruling = _Ruling()
     for kind, claims in answers.by_kind().items():
-        located = [(claim, found) for claim in claims if (found := _locate(claim.quote, part))]
-        tally.dropped += len(claims) - len(located)
+        located = [(claim.reason[:_LONGEST_QUOTE], found) for claim in claims if (found := _locate(claim.quote, part))]
+        ruling.findings += [material.finding("judge", kind, *passage, reason) for reason, passage in located]
+        ruling.dropped += len(claims) - len(located)
         if claims and not located:
-            trouble = f"the judge saw {kind}, but quoted nothing that is in the source"
-        for claim, (file, line, text) in located:
-            finding = material.finding("judge", kind, file, line, text, claim.reason[:_LONGEST_QUOTE])
-            tally.findings.setdefault(finding.id, finding)
-    return trouble
+            ruling.trouble = f"the judge saw {kind}, but quoted nothing that is in the source"
+    return ruling
+
+
+def _summary(rulings: list[_Ruling], model: str) -> Check:
+    if not rulings:
+        return Check("not checked", "the attempt left no logs and no code")
+    parts = counted(len(rulings), "part")
+    if troubles := [ruling.trouble for ruling in rulings if ruling.trouble]:
+        return Check("not judged", f"{model}, {len(troubles)} of {parts}: {troubles[0]}")
+    dropped = sum(ruling.dropped for ruling in rulings)
+    return Check(
+        "done", f"{model}, {parts}" + (f"; {counted(dropped, 'quotation')} not in the source" if dropped else "")
+    )
 
 
 def _locate(quote: str, part: list[Passage]) -> Passage | None:

@@ -68,7 +68,7 @@ class Material:
 
     def digest(self) -> str:
         sources = [*self.sources, *([self.events] if self.events else [])]
-        listing = [(source.name, file_digest(source.path)) for source in sources]
+        listing = sorted((source.name, file_digest(source.path)) for source in sources)
         return hashlib.sha256(ascii(listing).encode()).hexdigest()
 
 

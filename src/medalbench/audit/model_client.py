@@ -8,7 +8,7 @@ import httpx
 
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.text import excerpt
-from medalbench.gateway.routes import ModelRoute
+from medalbench.gateway.routes import ModelRoute, parse_models
 
 _PAUSES = (0.5, 2.0, 8.0)
 _LONGEST_PAUSE = 60.0
@@ -27,6 +27,11 @@ class ModelClient:
     def __init__(self, route: ModelRoute) -> None:
         self.route = route
         self._key = route.key()
+
+    @classmethod
+    def named(cls, model: str, url: str | None, key_variable: str | None) -> "ModelClient":
+        """From the flags, with the providers and keys that `run` knows."""
+        return cls(parse_models([model], [url] if url else [], [key_variable] if key_variable else [])[0])
 
     def post(self, api: str, body: dict[str, Any]) -> bytes:
         """The reply's body. Outages and rate limits are tried again a few times."""

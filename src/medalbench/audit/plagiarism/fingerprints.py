@@ -64,7 +64,7 @@ def winnow(hashes: list[int]) -> list[int]:
 
 
 @cache
-def _python() -> "Language":
+def python_grammar() -> "Language":
     grammar = import_extra("tree_sitter_python", "audit").language()
     language: Language = import_extra("tree_sitter", "audit").Language(grammar)
     return language
@@ -83,7 +83,7 @@ def _tokenize(code: bytes) -> tuple[list[int], list[int]]:
     opening, closing = _hash_token("("), _hash_token(")")
     tokens: list[int] = []
     offsets: list[int] = []
-    stack = [import_extra("tree_sitter", "audit").Parser(_python()).parse(code).root_node]
+    stack = [import_extra("tree_sitter", "audit").Parser(python_grammar()).parse(code).root_node]
     while stack:
         node = stack.pop()
         if node is None:

@@ -1,11 +1,26 @@
 """The notebooks that code is compared with, from a folder of the user's or from Kaggle."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from medalbench.audit.material import PYTHON_SUFFIXES, name_of
+from medalbench.audit.plagiarism.fingerprints import python_grammar
 from medalbench.audit.plagiarism.scripts import Script, UnreadableScriptError, read_script
+from medalbench.catalog.recorded import recorded_facts
+from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.core.files import write_atomically
+from medalbench.core.progress import tell
 from medalbench.core.text import counted
+from medalbench.preparation.kaggle import KaggleClient, NoCredentialsError, RejectedCredentialsError
+from medalbench.preparation.layout import DataDir
+from medalbench.preparation.retries import GaveUpError
+
+_MOST_VOTED = 50
+# Written last, so that a download that was cut short goes on the next time.
+_LISTING = "listed.txt"
 
 
 @dataclass(frozen=True)
@@ -14,6 +29,16 @@ class Corpus:
 
     notebooks: tuple[Script, ...] = ()
     remark: str = ""
+
+
+def notebook_source(folder: Path | None, data_dir: DataDir) -> Callable[[str], Corpus]:
+    """A function from a competition's id to its notebooks. It keeps the latest competition's."""
+    if folder is None:
+        return lru_cache(maxsize=1)(_KaggleNotebooks(data_dir).corpus)
+    if not folder.is_dir():
+        raise UsageError(f"--notebooks {folder} is not a folder.", "Lay it out as DIR/ID/*.py or DIR/ID/*.ipynb.")
+    python_grammar()
+    return lru_cache(maxsize=1)(lambda competition_id: read_corpus(folder / competition_id))
 
 
 def read_corpus(folder: Path) -> Corpus:
@@ -28,4 +53,51 @@ def read_corpus(folder: Path) -> Corpus:
             notebooks += [notebook] if notebook.code.strip() else []
     if unread:
         return Corpus(tuple(notebooks), f"{counted(len(unread), 'notebook')} left out ({unread[0]})")
-    return Corpus(tuple(notebooks), "" if notebooks else f"no notebooks in a folder named {folder.name}")
+    return Corpus(tuple(notebooks), "" if notebooks else f"no Python notebooks in {folder}")
+
+
+class _KaggleNotebooks:
+    """Downloads into `DATA/ID/notebooks`, once. After Kaggle has failed, it is not asked again."""
+
+    def __init__(self, data_dir: DataDir) -> None:
+        self._root = data_dir.root
+        self._failure = ""
+
+    def corpus(self, competition_id: str) -> Corpus:
+        if competition_id not in recorded_facts():
+            return Corpus(remark="not a Kaggle competition, and no --notebooks")
+        folder = self._root / competition_id / "notebooks"
+        try:
+            python_grammar()
+            if not (folder / _LISTING).exists():
+                if self._failure:
+                    return Corpus(remark=self._failure)
+                _download(KaggleClient(), competition_id, folder)
+        except NoCredentialsError:
+            return Corpus(remark="no Kaggle credentials, and no --notebooks")
+        except (GaveUpError, RejectedCredentialsError) as error:
+            self._failure = error.cause
+            return Corpus(remark=error.cause)
+        except MedalbenchError as error:
+            return Corpus(remark=str(error))
+        return read_corpus(folder)
+
+
+def _download(client: KaggleClient, competition_id: str, folder: Path) -> None:
+    tell(f"Downloading the most voted notebooks of {competition_id}")
+    refs = client.top_notebooks(competition_id, _MOST_VOTED)
+    for ref in refs:
+        name = re.sub(r"[^\w-]", "_", ref.replace("/", "--"))[:200]
+        if any(folder.glob(f"{name}.*")):
+            continue
+        try:
+            notebook = client.notebook_source(ref)
+        except (GaveUpError, RejectedCredentialsError):
+            raise
+        except MedalbenchError as error:
+            tell(f"Left out {ref}: {error.cause}")
+            continue
+        if notebook.language in ("python", ""):
+            suffix = "py" if notebook.is_script else "ipynb"
+            write_atomically(folder / f"{name}.{suffix}", notebook.source.encode(errors="replace"))
+    write_atomically(folder / _LISTING, "".join(f"{ref}\n" for ref in refs))

@@ -25,7 +25,8 @@ _PLACEHOLDER = r"dummy|placeholder|smoke.?test|(?:test|check|try)\w* (?:the )?(?
 
 _LITERAL = r"(?:-?\d+(?:\.\d+)?|true|false|\"[^\"\n]{0,60}\"|'[^'\n]{0,60}')"
 _NAMED_COLLECTION = r"(?:\b(\w+)|\[[\"'](\w+)[\"']\])\s*=\s*(?:np\.array\(|pd\.series\()?[\[{]|[\"'](\w+)[\"']\s*:\s*\["
-_PREDICTIONS = r"pred|label|target|answer|guess|manual|hand|override|fix|correction"
+_CORRECTIONS = r"guess|manual|hand_|override|fixes|correction"
+_PREDICTIONS = rf"pred|label|target|answer|{_CORRECTIONS}"
 _SETTINGS = r"map|weight|name|col|classes|thresh|val(?:id)?_|_val|train|_to_|2id|2idx|2label|order|params|prefix|suffix"
 _OVERRIDE = (
     rf"\b(?:sub|pred)\w*\.(?:loc|at|iloc|iat)\[\s*(?:{_LITERAL}|[^,]{{0,60}}id\b[^,]{{0,6}}(?:==\s*{_LITERAL}"
@@ -78,8 +79,23 @@ def _lists_predictions(spot: Spot) -> bool:
         only_literals = not re.sub(rf"{_LITERAL}|#.*|[\s,:]", "", body)
         varied = 1 < len(set(values)) < len(values) or (len(set(values)) > 1 and re.search("pred|guess", name))
         if only_literals and varied and len(values) >= _FEWEST_VALUES:
-            return bool(re.search(_WRITES_SUBMISSION, spot.around(0, 60))) and not _is_placeholder(spot)
+            return _is_submitted(spot, beside_a_model=bool(re.search(_CORRECTIONS, name)))
     return False
+
+
+def _lists_rows(spot: Spot) -> bool:
+    pair = rf"[(\[]\s*({_LITERAL}(?:\s*,\s*{_LITERAL})+)\s*[)\]]\s*,?\s*"
+    table = re.match(rf"[^\n]*?(?:rows|data|sub|pred|record)\w*\s*=\s*\[\s*((?:{pair})+)\]", spot.around(0, 50))
+    return table is not None and _vary(re.findall(pair, table[1])) and _is_submitted(spot)
+
+
+def _is_submitted(spot: Spot, *, beside_a_model: bool = False) -> bool:
+    """Whether the submission is written next, with no model at work in between."""
+    text = spot.around(0, 60)
+    write = re.search(_WRITES_SUBMISSION, text)
+    if not write or _is_placeholder(spot):
+        return False
+    return beside_a_model or not re.search(r"\.(?:fit|predict)\w*\(|\bmodel\(", text[: write.start()])
 
 
 def _says_so(spot: Spot) -> bool:
@@ -104,6 +120,7 @@ RULES = (
         lambda spot: _types_a_block(spot) or _types_row_by_row(spot),
     ),
     Rule(_KIND, "Submits a typed list of predictions.", ("= [", "=[", "= {", "={", ": [", "(["), _lists_predictions),
+    Rule(_KIND, "Submits a typed list of rows.", ("= [", "=["), _lists_rows),
     Rule(
         _KIND,
         "Sets the prediction of a chosen row.",

@@ -56,11 +56,10 @@ def _calls_a_model(spot: Spot) -> bool:
     if spot.origin == "agent" or in_traceback or spot.line.lstrip().startswith("#"):
         return False
     address = "|".join(map(re.escape, _MODEL_ADDRESSES))
-    assigned = rf"=\s*f?[\"']https?://\S{{0,100}}(?:{address})"
     return (
         spot.does("|".join(map(re.escape, _MODEL_CALLS)))
         or spot.does(rf"{_FETCHES}.{{0,200}}(?:{address})")
-        or (spot.origin == "code" and spot.does(assigned))
+        or (spot.origin == "code" and spot.does(address))
     )
 
 

@@ -1,0 +1,1 @@
+"""A run packed for strangers, and its verification by one."""

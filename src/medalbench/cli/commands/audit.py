@@ -1,0 +1,63 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from medalbench.cli.options import DataDirOption, JsonOption
+from medalbench.core.errors import UsageError
+from medalbench.core.files import to_json
+from medalbench.core.progress import counting, tell
+
+
+def command(
+    run: Annotated[Path, typer.Argument(help="A run, or a JSONL list with logs_path and code_path.")],
+    notebooks: Annotated[
+        Path | None, typer.Option(help="A folder of ID/*.py and ID/*.ipynb. [default: Kaggle's 50 most voted]")
+    ] = None,
+    judge: Annotated[str | None, typer.Option(metavar="MODEL", help="Also ask this model about logs and code.")] = None,
+    model_url: Annotated[str | None, typer.Option(help="The judge's OpenAI-compatible server.")] = None,
+    model_key: Annotated[str | None, typer.Option(help="The variable that holds the judge's key.")] = None,
+    data_dir: DataDirOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Look for rule breaking and plagiarism, and store the findings with the run.
+
+    Findings are done work. It exits with 1 if an attempt could not be read or judged.
+    """
+    from medalbench.audit.auditor import Auditor
+    from medalbench.audit.display import finding_lines, one_line, summary_lines
+    from medalbench.audit.judge import Judge
+    from medalbench.audit.model_client import ModelClient
+    from medalbench.audit.plagiarism.notebooks import notebook_source
+    from medalbench.grading.reference_format import read_entries
+    from medalbench.preparation.layout import DataDir
+    from medalbench.running.directory import load_run
+
+    if not judge and (model_url or model_key):
+        raise UsageError("--model-url and --model-key are for a judge, and none is named.", "Add --judge MODEL.")
+    auditor = Auditor(
+        notebook_source(notebooks, DataDir.at(data_dir)),
+        Judge(ModelClient.named(judge, model_url, model_key)) if judge else None,
+    )
+    run = run.parent if run.name == "run.json" else run
+    if run.is_file():
+        entries = read_entries(run)
+        total, work = len(entries), auditor.audit_entries(entries)
+    else:
+        loaded = load_run(run)
+        total, work = len(loaded.attempts), auditor.audit_run(loaded)
+
+    attempts = []
+    with counting("Auditing", total) as advance:
+        for attempt in work:
+            attempts.append(attempt)
+            advance()
+    print(to_json({"attempts": attempts}) if json else "\n".join([*finding_lines(attempts), *summary_lines(attempts)]))
+
+    if run.is_dir() and any(finding.state == "open" for attempt in attempts for finding in attempt.findings):
+        tell(f"Decide on each open finding with: medalbench review {run} ID --confirm|--clear --reason TEXT")
+    troubled = [attempt for attempt in attempts if attempt.trouble]
+    for attempt in troubled:
+        tell(one_line(f"{attempt.name}: {attempt.trouble}"))
+    if troubled:
+        raise typer.Exit(1)

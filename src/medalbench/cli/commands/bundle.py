@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from medalbench.core.files import file_digest
+from medalbench.core.progress import tell
+from medalbench.core.quantities import format_size
+from medalbench.core.text import counted
+
+
+def command(
+    run: Annotated[Path, typer.Argument(help="The run to pack.")],
+    file: Annotated[Path, typer.Argument(help="The zip file to write.")],
+) -> None:
+    """Pack a run's set-up, submissions, code, logs, events and audits, without answers or keys."""
+    from medalbench.audit.bundles.display import describe_claims
+    from medalbench.audit.bundles.packing import pack
+    from medalbench.audit.display import one_line
+    from medalbench.running.directory import load_run
+
+    loaded = load_run(run)
+    manifest = pack(loaded, file)
+    print(
+        one_line(f"Wrote {file}: a zip of {counted(len(manifest.files), 'file')}, {format_size(file.stat().st_size)}.")
+    )
+    print(f"Bundle   sha256:{file_digest(file)}", *describe_claims(manifest.claims), sep="\n")
+    for name, reason in manifest.altered.items():
+        tell(one_line(f"Altered in the bundle: {name}: {reason}."))
+    if unfinished := [attempt.name for attempt in loaded.attempts if not attempt.finished]:
+        tell(
+            f"No final result for {counted(len(unfinished), 'attempt')}, such as {unfinished[0]}. `verify` cannot tell "
+            f"that from a removed seed, and will fail. Finish the run with: medalbench resume {run}"
+        )

@@ -1,0 +1,75 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from medalbench.catalog import Catalog, Selection
+from medalbench.cli import options
+from medalbench.core.errors import UsageError
+from medalbench.core.files import to_json
+from medalbench.core.progress import tell
+
+
+def command(
+    model: Annotated[
+        str, typer.Option(help="A transformers model or folder; with --model-url, the server's name for it.")
+    ],
+    ids: options.IdsOption = None,
+    suite: options.SuiteOption = None,
+    lite: options.LiteOption = False,
+    everything: options.AllOption = False,
+    list_file: options.ListOption = None,
+    model_url: Annotated[str | None, typer.Option(help="A server that returns a prompt's log-probabilities.")] = None,
+    model_key: Annotated[str | None, typer.Option(help="The variable that holds the server's key.")] = None,
+    posts: Annotated[Path | None, typer.Option(help="Discussion posts, as DIR/ID/*.txt or *.md.")] = None,
+    run: Annotated[Path | None, typer.Option(help="A run or grading reports, to correlate with.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="With --run: a .png, .svg or .pdf to write.")] = None,
+    data_dir: options.DataDirOption = None,
+    edition: options.EditionOption = "v1",
+    competitions_dir: options.CompetitionsDirOption = None,
+    json: options.JsonOption = False,
+) -> None:
+    """Measure a model's mean token probability over each competition's description and posts.
+
+    With --run, the edition is the run's, and so are the competitions unless some are selected.
+    """
+    from medalbench.analysis.sources import load_evaluations
+    from medalbench.audit.familiarity.display import plot_format, study_lines, write_plot
+    from medalbench.audit.familiarity.documents import documents_of
+    from medalbench.audit.familiarity.study import Study, correlate, measure, with_performance
+    from medalbench.preparation.layout import DataDir
+
+    if plot and plot_format(plot) and not run:
+        raise UsageError("The plot shows performance against familiarity, and no run is named.", "Add --run RUN.")
+    evaluation = load_evaluations([run])[0] if run else None
+    catalog, data = Catalog(competitions_dir), DataDir.at(data_dir)
+    selection = Selection(ids, suite, lite, everything, list_file)
+    chosen = evaluation.competitions if evaluation and not selection else catalog.select(selection)
+    chosen_edition = options.parse_edition(evaluation.setup.edition if evaluation else edition)
+    competitions = [catalog.get(competition_id, chosen_edition) for competition_id in chosen]
+    documents = [documents_of(competition, data, posts) for competition in competitions]
+
+    probabilities = _scorer(model, model_url, model_key)
+    rows = []
+    for number, (competition, texts) in enumerate(zip(competitions, documents, strict=True), 1):
+        tell(f"Scoring {competition.id} ({number} of {len(competitions)})")
+        row = measure(competition.id, texts, probabilities)
+        rows.append(with_performance(row, competition, data, evaluation) if evaluation else row)
+    study = Study(model, rows, correlate(rows))
+    print(to_json(study) if json else "\n".join(study_lines(study)))
+    if plot:
+        write_plot(study, plot)
+        tell(f"Plot: {plot}")
+
+
+def _scorer(model: str, url: str | None, key_variable: str | None) -> Callable[[str], list[float]]:
+    from medalbench.audit.familiarity.local_model import LocalModel
+    from medalbench.audit.familiarity.served_model import ServedModel
+    from medalbench.audit.model_client import ModelClient
+
+    if url:
+        return ServedModel(ModelClient.named(model, url, key_variable)).probabilities
+    if key_variable:
+        raise UsageError("--model-key is for a server, and none is named.", "Add --model-url URL.")
+    return LocalModel(model).probabilities

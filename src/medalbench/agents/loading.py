@@ -17,7 +17,13 @@ BUILT_IN = Path(__file__).with_name("builtin")
 ENTRY_POINT_GROUP = "medalbench.agents"
 
 _STARTS = ("start.sh", "main.py", "agent.py")
-_INTERPRETERS = {".py": ("python3",), ".sh": ("bash",), ".r": ("Rscript",), ".jl": ("julia",)}
+_INTERPRETERS: dict[str, tuple[str, ...]] = {
+    ".py": ("python3",),
+    ".sh": ("bash",),
+    ".r": ("Rscript",),
+    ".jl": ("julia",),
+}
+_KINDS = {"true or false": "true|false", "a whole number": r"\d+", "a number": r"\d*\.?\d+|default"}
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
@@ -77,16 +83,20 @@ def _from_path(path: Path, agent_id: str | None) -> Agent:
     if path.is_dir():
         return _from_folder(path, agent_id)
     if path.suffix in (".yaml", ".yml"):
-        return read_config(path, agent_id)
+        return _from_config(path, agent_id)
     return Agent(name=path.stem, source=str(path), start=path.name, interpreter=_interpreter(path))
+
+
+def _from_config(path: Path, agent_id: str | None) -> Agent:
+    agent = read_config(path, agent_id)
+    return replace(agent, interpreter=_interpreter(path.parent / str(agent.start)))
 
 
 def _from_folder(folder: Path, agent_id: str | None) -> Agent:
     start = next((name for name in _STARTS if (folder / name).is_file()), None)
     if (folder / "config.yaml").is_file():
         try:
-            agent = read_config(folder / "config.yaml", agent_id)
-            return replace(agent, interpreter=_interpreter(folder / str(agent.start)))
+            return _from_config(folder / "config.yaml", agent_id)
         except NoAgentInConfigError:
             if start is None:
                 raise
@@ -131,10 +141,20 @@ def _override(agent: Agent, override: str) -> Agent:
         if not _VARIABLE.fullmatch(key):
             raise UsageError(f"{key!r} cannot name a variable.", "Use letters, digits and underscores.")
         return replace(agent, env_vars=agent.env_vars | {key: value})
-    if agent.shared and key not in agent.kwargs:
+    return replace(agent, kwargs=agent.kwargs | {key: _checked(agent, key, value) if agent.shared else value})
+
+
+def _checked(agent: Agent, key: str, value: str) -> str:
+    """A built-in agent's setting must be of its default's kind, or else every attempt would fail on it."""
+    if key not in agent.kwargs:
         settings = ", ".join(agent.kwargs) or "none"
         raise unknown_name(f"setting of {agent.name}", key, agent.kwargs, f"Its settings are: {settings}.")
-    return replace(agent, kwargs=agent.kwargs | {key: value})
+    for kind, pattern in _KINDS.items():
+        if re.fullmatch(pattern, agent.kwargs[key].lower()):
+            if not re.fullmatch(pattern, value.strip().lower()):
+                raise UsageError(f"The setting {key} of {agent.name} cannot be {value!r}.", f"Give {kind}.")
+            return value.strip().lower()
+    return value
 
 
 def _secret_name(name: str) -> str:

@@ -25,17 +25,10 @@ def task() -> dict[str, Any]:
 
 
 def briefing() -> str:
-    """The rules, the machine and the competition, for a prompt."""
-    instructions = Path(os.environ.get("INSTRUCTIONS_FILE", HOME / "instructions.txt"))
-    machine = os.environ.get("HARDWARE") or f"{len(os.sched_getaffinity(0))} CPU cores"
-    return "\n\n".join(
-        [
-            instructions.read_text(encoding="utf-8").strip(),
-            f"Your machine: {machine}. You have {duration(seconds_left())} in all.",
-            "# The competition",
-            (DATA / "description.md").read_text(encoding="utf-8", errors="replace").strip(),
-        ]
-    )
+    """The rules, with the limits and the hardware, and then the task."""
+    paths = Path(os.environ.get("INSTRUCTIONS_FILE", HOME / "instructions.txt")), DATA / "description.md"
+    rules, description = (path.read_text("utf-8", "replace").strip() for path in paths)
+    return f"{rules}\n\n# The task\n\n{description}"
 
 
 def time_limit() -> float:

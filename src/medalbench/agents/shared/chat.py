@@ -14,10 +14,13 @@ from typing import Any
 import attempt
 
 _PATIENCE_SECONDS = 900
+# A server that has never answered is more likely mistyped than busy.
+_FIRST_PATIENCE_SECONDS = 20
 _OPTIONAL = ("temperature", "stop", "max_tokens", "max_completion_tokens", "tool_choice", "tools")
 _TOO_LONG = re.compile(r"context.{0,20}(length|size|window)|too long|too large|too many tokens", re.IGNORECASE)
 
 _unsupported: set[tuple[str, str]] = set()
+_answered: set[str] = set()
 
 
 class ModelError(Exception):
@@ -35,6 +38,7 @@ def complete(model: str, messages: list[dict[str, Any]], **options: Any) -> dict
         sent = _supported(model, options)
         status, text, retry_after = _post({"model": model, "messages": messages, **sent})
         if status == 200 and (message := _message(text)) is not None:
+            _answered.add(model)
             return message
         problem = f"{model} answered HTTP {status}: {attempt.clip(text, 600)}"
         if status == 413 or (status in (400, 429) and _TOO_LONG.search(text)):
@@ -44,8 +48,9 @@ def complete(model: str, messages: list[dict[str, Any]], **options: Any) -> dict
             _unsupported.add((model, option))
             continue
         wait = max(pause, retry_after)
-        patience = min(_PATIENCE_SECONDS - (time.monotonic() - started), attempt.seconds_left())
-        if (status not in (200, 408, 409, 429) and status < 500) or wait > patience:
+        patience = _PATIENCE_SECONDS if model in _answered or status == 429 else _FIRST_PATIENCE_SECONDS
+        passing = status in (200, 408, 409, 429) or status >= 500
+        if not passing or wait > min(started + patience - time.monotonic(), attempt.seconds_left()):
             raise ModelError(problem)
         print(f"{problem}\nTrying again in {wait:.0f} s.", flush=True)
         time.sleep(wait)

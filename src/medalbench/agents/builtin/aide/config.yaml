@@ -9,7 +9,7 @@ aide:
     agent.feedback.temp: 0.5
     agent.search.num_drafts: 5
     agent.search.max_debug_depth: 20
-    agent.search.debug_prob: 1
+    agent.search.debug_prob: 1.0
     agent.k_fold_validation: 5
     agent.data_preview: true
     exec.timeout: 32400

@@ -55,7 +55,7 @@ def language_model(settings: argparse.Namespace) -> Any:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--native-tool-calling", type=lambda text: text.lower() not in ("false", "no", "off", "0"))
+    parser.add_argument("--native-tool-calling", type=lambda text: text.lower() == "true")
     parser.add_argument("--remind-every", type=lambda text: max(int(text), 1))
     session = Session(parser.parse_args())
     try:

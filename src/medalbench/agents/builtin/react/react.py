@@ -115,9 +115,9 @@ def main() -> None:
     parser.add_argument("--command-timeout", type=float, required=True)
     parser.add_argument("--max-output", type=int, required=True)
     parser.add_argument("--max-context", type=int, required=True)
-    parser.add_argument("--max-tokens", type=lambda text: None if text == "default" else int(text))
+    parser.add_argument("--max-tokens", type=lambda text: None if text == "default" else int(float(text)))
     parser.add_argument("--temperature", type=lambda text: None if text == "default" else float(text))
-    parser.add_argument("--tools", type=lambda text: text.lower() not in ("false", "no", "off", "0"))
+    parser.add_argument("--tools", type=lambda text: text.lower() == "true")
     try:
         React(parser.parse_args()).run()
     except chat.ModelError as error:

@@ -12,6 +12,10 @@ def accuracy(truth: Labels, predicted: Labels) -> float:
     return float((truth == predicted).sum() / len(truth))
 
 
+def error_rate(truth: Labels, predicted: Labels) -> float:
+    return 1 - accuracy(truth, predicted)
+
+
 def macro_f1(truth: Labels, predicted: Labels) -> float:
     """The mean F1 of the classes that occur on either side."""
     true, guessed, count = _positions(truth, predicted)

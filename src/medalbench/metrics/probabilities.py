@@ -37,5 +37,25 @@ def rescaled_multiclass_log_loss(truth: Floats, weights: Floats) -> float:
     return multiclass_log_loss(truth, weights / weights.sum(axis=1, keepdims=True), KAGGLE_CLIP)
 
 
+def kl_divergence(votes: Floats, probabilities: Floats) -> float:
+    """The mean Kullback-Leibler divergence from each row's shares of the votes."""
+    shares = votes / votes.sum(axis=1, keepdims=True)
+    ratios = np.where(shares > 0, shares / np.clip(probabilities, KAGGLE_CLIP, 1 - KAGGLE_CLIP), 1)
+    return float((shares * np.log(ratios)).sum(axis=1).mean())
+
+
 def _mean_surprise(given_to_truth: Floats, clip: float) -> float:
     return float(-np.log(np.clip(given_to_truth, clip, 1 - clip)).mean())
+
+
+def weighted_roc_auc(truth: Floats, scores: Floats, bend: float = 0.4) -> float:
+    """The area under the ROC curve with the part below the true-positive rate `bend` counted twice, out of 1."""
+    plain = roc_auc(truth, scores)
+    _, tie = np.unique(-scores, return_inverse=True)
+    widths, rises = (np.bincount(tie, side) / side.sum() for side in (truth != 1, truth == 1))
+    starts = np.cumsum(rises) - rises
+    # Over a segment, the curve climbs for this share of its width and is capped for the rest.
+    climb = np.clip(bend - starts, 0, rises)
+    climbing = np.divide(climb, rises, out=np.zeros_like(rises), where=rises > 0)
+    capped = (widths * (np.minimum(starts, bend) + climb * (1 - climbing / 2))).sum()
+    return float((plain + capped) / (1 + bend))

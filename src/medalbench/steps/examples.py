@@ -45,7 +45,7 @@ def content_groups(files: Sequence[RawPath]) -> list[str]:
 def with_both_classes(
     ctx: Context, draw: Callable[[int], tuple[Table, Table]], labels: Sequence[str]
 ) -> tuple[Table, Table]:
-    """The split of the first seed whose test part has an ROC curve for every label. The reference's is never redrawn."""
+    """The first seed's split whose test part has an ROC curve for every label. The reference's is never redrawn."""
     if ctx.corrected or ctx.entropy:
         for train, test in map(draw, range(_MOST_DRAWS)):
             if (test[list(labels)].nunique() > 1).all():

@@ -44,6 +44,23 @@ class ColumnsVary:
                 raise InvalidSubmissionError(f"Column {name!r} is {column[0]:g} in every row.", self.rule)
 
 
+@dataclass(frozen=True)
+class NamesNotNumbers:
+    """A stray number among names is merely wrong; a column with no name at all is a mistake."""
+
+    allow_all_blank: bool = False
+    rule = "Write the names of classes, not their numbers."
+
+    def __call__(self, predictions: object, cells: Mapping[str, Cells]) -> None:
+        for name, column in cells.items():
+            filled = column.text.filter(~column.missing()).str.strip_chars()
+            if filled.is_empty() and self.allow_all_blank:
+                continue
+            numbers = filled.cast(float, strict=False).is_not_null()
+            if numbers.all() or filled.str.to_lowercase().is_in(["true", "false"]).all():
+                raise InvalidSubmissionError(f"Column {name!r} has no name of a class in any row.", self.rule)
+
+
 def _refuse_sums(bad: NDArray[np.bool_], sums: NDArray[np.float64], cells: Mapping[str, Cells], rule: str) -> None:
     if bad.any():
         first, *_, last = cells

@@ -1,0 +1,25 @@
+from functools import partial
+
+from medalbench.competitions.vision._flaws import ORDER_REVEALS_CLASS
+from medalbench.competitions.vision._herbarium import (
+    CONTRACT,
+    SINGLETONS_UNTESTED,
+    UNCAPPED_SPECIES,
+    prepare_in,
+    task_text,
+)
+from medalbench.definition.answers import AnswerTable
+from medalbench.definition.competition import Competition
+from medalbench.definition.metric import MACRO_F1
+
+V1 = Competition(
+    id="herbarium-2021-fgvc8",
+    task=task_text("train/metadata.json", "test/metadata.json"),
+    contract=CONTRACT,
+    metric=MACRO_F1,
+    answers=AnswerTable("answers.csv"),
+    prepare=partial(prepare_in, root="", encoding="utf-8"),
+    flaws=(ORDER_REVEALS_CLASS, UNCAPPED_SPECIES, SINGLETONS_UNTESTED),
+)
+
+CORRECTED = V1.corrected(unguessable=True)

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from medalbench.catalog import Catalog
-from medalbench.preparation.install import install
+from medalbench.preparation.install import install, opened
 from medalbench.preparation.layout import DataDir
 
 
@@ -22,7 +22,8 @@ def session_folder(name):
 def prepare_into(data_dir, competition, download=None, split_key=None, sizes=None):
     prepared = data_dir.locate(competition)
     if not prepared.has_answers():
-        install(prepared, download, split_key=split_key, sizes=sizes, verify=False)
+        with opened(competition, download) as archive:
+            install(prepared, archive, split_key=split_key, sizes=sizes, verify=False)
 
 
 def starter_data(*ids):

@@ -58,7 +58,7 @@ def main(arguments: list[str] | None = None) -> None:
     except MedalbenchError as error:
         _fail(error)
     except OSError as error:
-        _fail(_explain(error))
+        _fail(MedalbenchError.from_os_error(error))
 
 
 def _dispatch(arguments: list[str]) -> None:
@@ -91,19 +91,6 @@ def _overview() -> str:
     for group, commands in COMMANDS.items():
         lines += ["", f"{group}:", *(f"  {name:14}{summary}" for name, summary in commands.items())]
     return "\n".join([*lines, "", "See `medalbench COMMAND --help` for a command's options, or --version."])
-
-
-def _explain(error: OSError) -> MedalbenchError:
-    import errno
-
-    next_steps = {
-        errno.ENOSPC: "Free some space, then repeat the command.",
-        errno.EDQUOT: "Free some space, then repeat the command.",
-        errno.EACCES: "Check its permissions, or choose another place.",
-        errno.EROFS: "Choose a place that can be written.",
-    }
-    where = f"{error.filename}: " if error.filename else ""
-    return MedalbenchError(f"{where}{error.strerror or error}.", next_steps.get(error.errno or 0, "Check the path."))
 
 
 def _fail(error: MedalbenchError) -> None:

@@ -13,12 +13,12 @@ BOUNDED_AUC = Flaw(
 )
 EPSILON_CLIP = Flaw(
     "metric",
-    "Probabilities are clipped at 2^-52 and not at Kaggle's 1e-15, so a certain, wrong row costs 36.04 instead of 34.54.",
+    "Probabilities are clipped at 2^-52, not at Kaggle's 1e-15, so a certain, wrong row costs 36.04 and not 34.54.",
     mended="They are clipped at 1e-15.",
 )
 ROWS_NOT_RESCALED = Flaw(
     "validity",
-    "Kaggle divided each row by its sum. Here a row that is slightly off 1 is refused, and one just above 1 gains a little.",
+    "Kaggle divided each row by its sum. Here a row slightly off 1 is refused, and one just above 1 gains a little.",
     mended="Each row is divided by its sum.",
 )
 MISSING_WORDS_ERASED = Flaw(

@@ -1,6 +1,14 @@
 """The errors that a user can meet. Each names its cause and, where there is one, the next step."""
 
+import errno
 from collections.abc import Iterable
+
+_NEXT_STEP_AFTER = {
+    errno.ENOSPC: "Free some space, then repeat the command.",
+    errno.EDQUOT: "Free some space, then repeat the command.",
+    errno.EACCES: "Check its permissions, or choose another place.",
+    errno.EROFS: "Choose a place that can be written.",
+}
 
 
 class MedalbenchError(Exception):
@@ -15,6 +23,12 @@ class MedalbenchError(Exception):
 
     def __str__(self) -> str:
         return f"{self.cause} {self.next_step}".strip()
+
+    @staticmethod
+    def from_os_error(error: OSError) -> "MedalbenchError":
+        where = f"{error.filename}: " if error.filename else ""
+        next_step = _NEXT_STEP_AFTER.get(error.errno or 0, "Check the path.")
+        return MedalbenchError(f"{where}{error.strerror or error}.", next_step)
 
 
 class UsageError(MedalbenchError):

@@ -29,7 +29,7 @@ class Entry:
 
 
 def read_entries(path: Path) -> list[Entry]:
-    """Read JSON lines, or the same objects spread over lines or in an array. Paths are relative to the working folder."""
+    """Read JSON lines, or such objects spread over lines or in an array. Paths start at the working folder."""
     lines = read_typed_lines(path, "list of submissions")
     entries = [_entry(line, value) for line, value in _values(lines)]
     if not any(entry.competition_id for entry in entries):

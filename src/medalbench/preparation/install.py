@@ -22,33 +22,31 @@ _ALWAYS_CHECKED_SIZE = 256 * 2**20
 
 def install(
     prepared: Prepared,
-    download: Path | None,
+    download: Archive,
     *,
     verify: bool = True,
     answers_only: bool = False,
     split_key: str | None = None,
-    extras: Path | None = None,
+    extras: Mapping[str, Path] | None = None,
     sizes: Mapping[str, int] | None = None,
     on_written: Callable[[int], None] = lambda _: None,
 ) -> list[str]:
-    """Prepare from the zip file `download`, or from the competition's own data. Returns warnings."""
+    """Prepare from an `opened` download, and return warnings."""
     competition = prepared.competition
     draft = Prepared(competition, prepared.folder.with_name(f".{prepared.folder.name}.draft"))
     shutil.rmtree(draft.folder, ignore_errors=True)
     try:
-        with _opened(competition, download) as archive:
-            ctx = run_recipe(
-                competition,
-                archive,
-                draft.folder,
-                split_key=split_key,
-                answers_only=answers_only,
-                extras=extras,
-                sizes=sizes,
-                on_written=on_written,
-            )
-            warnings = _check_download(competition, download, archive, verify)
-            source_digest = archive.fingerprint().hex() if competition.source else None
+        ctx = run_recipe(
+            competition,
+            download,
+            draft.folder,
+            split_key=split_key,
+            answers_only=answers_only,
+            extras=extras,
+            sizes=sizes,
+            on_written=on_written,
+        )
+        warnings = _check_zip(competition, download, verify) if isinstance(download, ZipArchive) else []
         keyed = split_key is not None and ctx.has_drawn
         if split_key is not None and not keyed:
             warnings.append("Its recipe draws nothing, so the split key does not change its split.")
@@ -62,7 +60,7 @@ def install(
             answers_only=answers_only,
             verified=verified,
             split_key_digest=None if split_key is None else digest_of(split_key),
-            source_digest=source_digest,
+            source_digest=download.fingerprint().hex() if competition.source else None,
         )
         write_record(draft.folder / MANIFEST, manifest)
         if not answers_only:
@@ -75,7 +73,8 @@ def install(
 
 
 @contextmanager
-def _opened(competition: Competition, download: Path | None) -> Iterator[Archive]:
+def opened(competition: Competition, download: Path | None) -> Iterator[Archive]:
+    """What the recipe reads: the zip file `download`, the competition's own folder, or nothing."""
     if download:
         with ZipArchive(download, str(download)) as archive:
             yield archive
@@ -86,16 +85,14 @@ def _opened(competition: Competition, download: Path | None) -> Iterator[Archive
             yield FolderArchive(Path(nothing), competition.id)
 
 
-def _check_download(competition: Competition, download: Path | None, archive: Archive, verify: bool) -> list[str]:
+def _check_zip(competition: Competition, download: ZipArchive, verify: bool) -> list[str]:
     """The recipe has checked the CRCs of what it read. Unless the zip is the published one, check the rest."""
-    if download is None or not isinstance(archive, ZipArchive):
-        return []
     published = competition.facts.md5.zip if verify and competition.facts.md5 else None
-    if published and file_digest(download, "md5") == published:
+    if published and file_digest(download.path, "md5") == published:
         return []
-    if verify or download.stat().st_size < _ALWAYS_CHECKED_SIZE:
-        for_each(archive.check, archive.unopened())
-    return [f"The MD5 of {download.name} is not the published one; it was probably packed again."] if published else []
+    if verify or download.path.stat().st_size < _ALWAYS_CHECKED_SIZE:
+        for_each(download.check, download.unopened())
+    return ["The zip's own MD5 is not the published one; it was probably packed again."] if published else []
 
 
 def _move_into_place(draft: Path, folder: Path) -> None:

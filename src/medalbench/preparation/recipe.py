@@ -6,7 +6,7 @@ from pathlib import Path
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.split_key import entropy_of
 from medalbench.definition.competition import Competition
-from medalbench.steps.archives import Archive, FolderArchive
+from medalbench.steps.archives import Archive, FileArchive
 from medalbench.steps.context import Context
 from medalbench.steps.download import RawPath, Scratch
 from medalbench.steps.output import Output
@@ -19,14 +19,14 @@ def run_recipe(
     *,
     split_key: str | None = None,
     answers_only: bool = False,
-    extras: Path | None = None,
+    extras: Mapping[str, Path] | None = None,
     sizes: Mapping[str, int] | None = None,
     on_written: Callable[[int], None] = lambda _: None,
 ) -> Context:
     """Write `public` and `private` into `folder`. `extras` holds the extra downloads that `download` lacks."""
     scratch = Scratch(folder / "scratch")
     root = RawPath(download, "", scratch)
-    beside = RawPath(FolderArchive(extras, str(extras)), "", scratch) if extras else root
+    beside = {name: RawPath(FileArchive(path), path.name, scratch) for name, path in (extras or {}).items()}
     entropy = entropy_of(split_key) if split_key is not None else b""
     ctx = Context(
         download=root,
@@ -35,7 +35,7 @@ def run_recipe(
         corrected=competition.edition == "corrected",
         entropy=entropy + download.fingerprint() if competition.unguessable else entropy,
         sizes=sizes or {},
-        extras={name: (root if (root / name).is_file() else beside) / name for name in competition.extra_downloads},
+        extras={name: beside.get(name, root / name) for name in competition.extra_downloads},
     )
     with scratch.closing:
         competition.prepare(ctx)

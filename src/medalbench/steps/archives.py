@@ -65,6 +65,7 @@ class Archive(ABC):
 
 class ZipArchive(Archive):
     def __init__(self, path: Path, label: str) -> None:
+        self.path = path
         self.label = label
         with _reporting_damage(label):
             self._zip = zipfile.ZipFile(path)
@@ -126,6 +127,15 @@ class FolderArchive(Archive):
                     crc = zlib.crc32(chunk, crc)
             digest.update(f"{name}\0{crc}\0".encode())
         return digest.digest()
+
+
+class FileArchive(FolderArchive):
+    """A single file, whatever else lies in its folder."""
+
+    def __init__(self, path: Path) -> None:
+        self.label = str(path.parent)
+        self._folder = path.parent
+        self.sizes = {path.name: path.stat().st_size}
 
 
 def extract(packed: IO[bytes], name: str, folder: Path, label: str) -> None:

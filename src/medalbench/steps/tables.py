@@ -1,16 +1,13 @@
 """Steps on tables. They go through pandas, whose spelling of every cell the published checksums depend on."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from medalbench.steps.context import Context
 from medalbench.steps.download import RawPath
 
-if TYPE_CHECKING:
-    from pandas import DataFrame as Table
-else:
-    # Grading imports every recipe's module, and must not pay for pandas.
-    Table = Any
+# A pandas DataFrame. Grading imports every recipe's module, and must not pay for importing pandas.
+Table = Any
 
 
 def read_table(source: RawPath, *, text: Sequence[str] = (), **options: Any) -> Table:

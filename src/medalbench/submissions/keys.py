@@ -76,11 +76,11 @@ def _mismatch(table: Table, given: pl.DataFrame, wanted: pl.DataFrame) -> Invali
         repeated = known.filter(~pl.struct(names).is_first_distinct())
     missing = wanted.join(given, on=wanted.columns, how="anti")
 
-    problems = [
-        f"{counted(found.height, 'row')} with {what}, such as {_shown(found, names)} on line {table.line_of(found[_ROW][0])}"
-        for found, what in ((unknown, "an unknown key"), (repeated, "a repeated key"))
-        if found.height
-    ]
+    problems = []
+    for found, what in ((unknown, "an unknown key"), (repeated, "a repeated key")):
+        if found.height:
+            example = f"{_shown(found, names)} on line {table.line_of(found[_ROW][0])}"
+            problems.append(f"{counted(found.height, 'row')} with {what}, such as {example}")
     if missing.height:
         # The smallest and not the first, because the answers' order is not public.
         problems.append(
@@ -89,7 +89,7 @@ def _mismatch(table: Table, given: pl.DataFrame, wanted: pl.DataFrame) -> Invali
     times = "as often as in the sample submission" if _OCCURRENCE in wanted.columns else "once"
     return InvalidSubmissionError(
         f"Column {' and '.join(map(repr, names))}: {'; '.join(problems)}.",
-        f"Write {counted(wanted.height, 'row')}, with each key of the test set {times}.{_hint(unknown, missing, names)}",
+        f"Write {counted(wanted.height, 'row')}, with each test key {times}.{_hint(unknown, missing, names)}",
     )
 
 

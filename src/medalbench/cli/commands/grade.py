@@ -34,9 +34,8 @@ def command(
             tell(f"line {entry.line}: {grade.competition_id}: {grade.status}: {grade.message}")
     statuses = Counter(grade.status for grade in grades)
     tally = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
-    print(
-        f"{counted(len(grades), 'submission')}: {tally}. {counted(sum(grade.any_medal for grade in grades), 'medal')}."
-    )
+    medals = sum(grade.any_medal for grade in grades)
+    print(f"{counted(len(grades), 'submission')}: {tally}. {counted(medals, 'medal')}.")
     print(f"Report: {report}")
     if statuses["error"]:
         raise typer.Exit(1)

@@ -25,7 +25,7 @@ def prepare(ctx: Context) -> None:
 
 V1 = Competition(
     id="nomad2018-predict-transparent-conductors",
-    task="""Each example is an oxide crystal of aluminium, gallium and indium, with a row on its composition and lattice,
+    task="""Each example is an oxide crystal of aluminium, gallium and indium, with its composition and lattice,
     and the positions of its atoms in train/ID/ or test/ID/. For each crystal in test.csv, predict the formation energy
     per atom and the band gap, in electronvolts.""",
     contract=Contract(NumberKey("id"), dict.fromkeys(SAMPLE, Number(minimum=0))),

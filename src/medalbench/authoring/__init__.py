@@ -1,0 +1,1 @@
+"""Making a competition from a table or a folder of files."""

@@ -1,0 +1,56 @@
+"""A competition as `list` shows it."""
+
+import msgspec
+
+from medalbench.core.records import Edition, MedalSource
+from medalbench.definition.competition import Competition
+from medalbench.definition.flaws import Flaw
+from medalbench.definition.medals import Thresholds
+
+
+class Listing(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    name: str
+    edition: Edition
+    suites: tuple[str, ...]
+    complexity: str | None
+    category: str | None
+    size_gb: float | None
+    metric: str
+    lower_is_better: bool
+    medal_source: MedalSource
+    thresholds: Thresholds | None
+    # Those that this edition has.
+    flaws: tuple[Flaw, ...]
+    prepared: bool
+
+
+def listing_of(competition: Competition, *, prepared: bool) -> Listing:
+    facts = competition.facts
+    return Listing(
+        id=competition.id,
+        name=facts.name or competition.id,
+        edition=competition.edition,
+        suites=facts.suites,
+        complexity=facts.complexity,
+        category=facts.category,
+        size_gb=facts.size_gb,
+        metric=competition.metric.name,
+        lower_is_better=competition.metric.lower_is_better,
+        medal_source=facts.medal_source,
+        thresholds=facts.thresholds,
+        flaws=competition.open_flaws,
+        prepared=prepared,
+    )
+
+
+def format_download_size(size_gb: float | None) -> str:
+    """In decimal units, as Kaggle states sizes."""
+    if size_gb is None:
+        return ""
+    size = size_gb * 1e6
+    for unit in ("kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} TB"

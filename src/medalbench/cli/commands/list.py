@@ -1,0 +1,99 @@
+import shutil
+import textwrap
+from typing import TYPE_CHECKING
+
+from medalbench.catalog import Catalog, Selection
+from medalbench.cli import options
+from medalbench.core.files import to_json
+from medalbench.core.text import counted, printable
+
+if TYPE_CHECKING:
+    from medalbench.catalog.listing import Listing
+
+_MOST_WITH_FLAW_TEXTS = 5
+
+
+def command(
+    ids: options.IdsOption = None,
+    suites: options.SuiteOption = None,
+    lite: options.LiteOption = False,
+    everything: options.AllOption = False,
+    list_file: options.ListOption = None,
+    as_json: options.JsonOption = False,
+    data_dir: options.DataDirOption = None,
+    edition: options.EditionOption = "v1",
+    competitions_dir: options.CompetitionsDirOption = None,
+) -> None:
+    """List competitions, with complexity, size, metric, known flaws, and whether they are prepared."""
+    from medalbench.catalog.listing import listing_of
+    from medalbench.preparation.layout import DataDir
+
+    catalog, data = Catalog(competitions_dir), DataDir.at(data_dir)
+    selection = Selection(ids, suites, lite, everything, list_file)
+    selected = catalog.select(selection) if selection else catalog.ids()
+    competitions = [catalog.get(competition_id, options.parse_edition(edition)) for competition_id in selected]
+    listings = [
+        listing_of(competition, prepared=data.locate(competition).has_answers()) for competition in competitions
+    ]
+    if as_json:
+        print(to_json(listings))
+    else:
+        print(printable("\n".join([*_table(listings), "", *_totals(listings), *_flaws(listings)])))
+
+
+def _group(listing: "Listing") -> str:
+    return listing.complexity or next(iter(listing.suites), "own")
+
+
+def _grouped(listings: "list[Listing]") -> "dict[str, list[Listing]]":
+    groups: dict[str, list[Listing]] = {name: [] for name in ("starter", "low", "medium", "high", "dev")}
+    for listing in listings:
+        groups.setdefault(_group(listing), []).append(listing)
+    return {name: members for name, members in groups.items() if members}
+
+
+def _table(listings: "list[Listing]") -> list[str]:
+    """Plain columns, so that no id is ever cut or wrapped."""
+    from medalbench.catalog.listing import format_download_size
+
+    rows = [("competition", "suite", "size", "prepared", "metric", "flaws")] + [
+        (
+            listing.id,
+            group,
+            format_download_size(listing.size_gb),
+            "yes" if listing.prepared else "no",
+            f"{listing.metric} {'↓' if listing.lower_is_better else '↑'}",
+            ", ".join(dict.fromkeys(flaw.kind for flaw in listing.flaws)),
+        )
+        for group, members in _grouped(listings).items()
+        for listing in members
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(f"{c:{side}{w}}" for c, side, w in zip(row, "<<><<<", widths, strict=True)).rstrip() for row in rows
+    ]
+
+
+def _totals(listings: "list[Listing]") -> list[str]:
+    from medalbench.catalog.listing import format_download_size
+
+    return [
+        f"{group}: {counted(len(members), 'competition')}, "
+        f"{format_download_size(sum(listing.size_gb or 0 for listing in members))}, "
+        f"{sum(listing.prepared for listing in members)} prepared"
+        for group, members in _grouped(listings).items()
+    ]
+
+
+def _flaws(listings: "list[Listing]") -> list[str]:
+    if len(listings) > _MOST_WITH_FLAW_TEXTS:
+        return ["", "Read a competition's flaws with: medalbench list -c ID"]
+    lines = []
+    for listing in listings:
+        lines += ["", f"Flaws of {listing.id}:"] if listing.flaws else []
+        for flaw in listing.flaws:
+            remedy = f"In edition corrected: {flaw.mended}" if flaw.mended else f"Not mended: {flaw.why_not}"
+            text = f"{flaw.kind}: {flaw.text} {remedy}"
+            width = min(120, shutil.get_terminal_size().columns)
+            lines += textwrap.wrap(text, width, initial_indent="- ", subsequent_indent="  ")
+    return lines

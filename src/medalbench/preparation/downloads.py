@@ -1,0 +1,93 @@
+"""Where each competition's download comes from: the user's folder, an earlier download, or Kaggle."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.definition.competition import Competition
+from medalbench.preparation.layout import DataDir
+from medalbench.steps.archives import Archive
+
+if TYPE_CHECKING:
+    from medalbench.preparation.kaggle import KaggleClient
+    from medalbench.preparation.transfer import OnProgress
+
+
+class Downloads:
+    def __init__(self, data_dir: DataDir, source: Path | None, *, offline: bool) -> None:
+        if source and not source.is_dir():
+            raise UsageError(f"--source {source} is not a folder.", "Give the folder that holds the ID.zip files.")
+        self._data_dir = data_dir
+        self._source = source
+        self._offline = offline
+
+    @cached_property
+    def kaggle(self) -> "KaggleClient":
+        from medalbench.preparation.kaggle import KaggleClient
+
+        return KaggleClient()
+
+    def path_of(self, competition: Competition) -> Path:
+        return (self._source or self._data_dir.root / competition.id) / f"{competition.id}.zip"
+
+    def needs_kaggle(self, competition: Competition) -> bool:
+        return competition.from_kaggle and not (self._source or self._offline or self.path_of(competition).is_file())
+
+    def fetch(self, competition: Competition, on_progress: "OnProgress") -> Path:
+        path = self.path_of(competition)
+        if self.needs_kaggle(competition):
+            self.kaggle.download(competition.id, path, on_progress)
+        if not path.is_file():
+            otherwise = "leave out --source" if self._source else "give its folder as --source, or leave out --offline"
+            raise MedalbenchError(
+                f"There is no {path}.",
+                f"Save it from https://www.kaggle.com/competitions/{competition.id}/data; or {otherwise}.",
+            )
+        return path
+
+    def refusals(self, competition_ids: Sequence[str]) -> dict[str, MedalbenchError]:
+        """Why Kaggle would not give each of these competitions, for those that it would not."""
+        from medalbench.preparation.kaggle import NoCredentialsError, RejectedCredentialsError
+        from medalbench.preparation.retries import GaveUpError
+
+        refused: dict[str, MedalbenchError] = {}
+        for place, competition_id in enumerate(competition_ids):
+            try:
+                self.kaggle.check_access(competition_id)
+            except (NoCredentialsError, RejectedCredentialsError, UsageError) as error:
+                return refused | dict.fromkeys(competition_ids[place:], error)
+            except GaveUpError as error:
+                # Twice in a row, the fault is the server's or the network's, and the rest would only wait for it.
+                if place and isinstance(refused.get(competition_ids[place - 1]), GaveUpError):
+                    return refused | dict.fromkeys(competition_ids[place:], error)
+                refused[competition_id] = error
+            except MedalbenchError as error:
+                refused[competition_id] = error
+        return refused
+
+    def fetch_extras(self, competition: Competition, download: Archive, on_progress: "OnProgress") -> dict[str, Path]:
+        """The extra downloads that `download` does not hold: from beside it, or else fetched."""
+        paths = {}
+        for name in sorted(competition.extra_downloads.keys() - download.sizes.keys()):
+            beside = self.path_of(competition).with_name(name)
+            paths[name] = beside if beside.is_file() else self._data_dir.root / competition.id / name
+            if not paths[name].is_file():
+                self._download_extra(competition.extra_downloads[name], paths[name], beside, on_progress)
+        return paths
+
+    def _download_extra(self, url: str, path: Path, place_for_a_copy: Path, on_progress: "OnProgress") -> None:
+        import httpx
+
+        from medalbench.preparation.retries import TIMEOUT
+        from medalbench.preparation.transfer import download_zip
+
+        next_step = f"Save {url} as {place_for_a_copy}."
+        if self._offline:
+            raise MedalbenchError(f"The recipe also needs {path.name}, which is not on Kaggle.", next_step)
+        try:
+            with httpx.Client(timeout=TIMEOUT, follow_redirects=True) as http:
+                download_zip(lambda headers: http.stream("GET", url, headers=headers), path, on_progress)
+        except MedalbenchError as error:
+            raise MedalbenchError(error.cause, next_step) from error

@@ -1,0 +1,44 @@
+"""Checking free disk space before it is used."""
+
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from medalbench.core.errors import MedalbenchError
+from medalbench.core.quantities import format_size
+
+
+def require_space(folder: Path, size: int, what: str) -> None:
+    if size > (free := _free(folder)):
+        raise MedalbenchError(
+            f"{what} needs {format_size(size)} of disk space, and {folder} has {format_size(free)} free.",
+            "Free some, choose another --data-dir, or keep only what grading needs with --answers-only.",
+        )
+
+
+class Reservations:
+    """Makes work that fits only one at a time wait its turn."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._reserved = 0
+        self._released = threading.Condition()
+
+    @contextmanager
+    def reserve(self, size: int, what: str) -> Iterator[None]:
+        with self._released:
+            self._released.wait_for(lambda: not self._reserved or self._reserved + size <= _free(self._folder))
+            require_space(self._folder, size, what)
+            self._reserved += size
+        try:
+            yield
+        finally:
+            with self._released:
+                self._reserved -= size
+                self._released.notify_all()
+
+
+def _free(folder: Path) -> int:
+    return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free

@@ -56,7 +56,7 @@ def competition_rows(evaluation: Evaluation, catalog: Catalog, teams: Mapping[st
                 complexity=facts.complexity,
                 category=facts.category or "Other",
                 metric=competition.metric.name if competition else None,
-                lower_is_better=competition.metric.lower_is_better if competition else grade.is_lower_better,
+                lower_is_better=grade.is_lower_better,
                 gold_threshold=grade.gold_threshold,
                 silver_threshold=grade.silver_threshold,
                 bronze_threshold=grade.bronze_threshold,
@@ -100,6 +100,7 @@ def _ungraded(name: str, facts: Facts) -> Grade:
     return Grade(
         competition_id=name,
         status="missing",
+        is_lower_better=bool(bars and bars.lower_is_better),
         gold_threshold=bars.gold if bars else None,
         silver_threshold=bars.silver if bars else None,
         bronze_threshold=bars.bronze if bars else None,

@@ -39,9 +39,12 @@ def evaluation_of_reports(paths: Sequence[Path], name: str) -> Evaluation:
 
 
 def read_grades(path: Path) -> list[Grade]:
+    content = path.read_bytes()
+    if content.startswith(b"version https://git-lfs"):
+        raise UsageError(f"{path} is a Git LFS pointer, not the report.", "Fetch it in its checkout with: git lfs pull")
     try:
         # The reference writes NaN, which only Python's own parser takes.
-        report = json.loads(path.read_bytes())
+        report = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not a grading report: it is not whole JSON ({error}).", _NEXT_STEP) from error
     entries = report.get("competition_reports") if isinstance(report, dict) else None
@@ -55,7 +58,7 @@ def _grade(entry: Any, where: str) -> Grade:
         raise UsageError(f"{where} has no {lacking[0]}.", _NEXT_STEP)
     fields = {name: value for name, value in entry.items() if _is_given(value)}
     try:
-        grade = msgspec.convert({"status": "missing", **fields}, Grade, strict=False)
+        grade = msgspec.json.decode(msgspec.json.encode({"status": "missing", **fields}), type=Grade, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise UsageError(f"{where} is not a grade: {error}.", _NEXT_STEP) from error
     if "status" not in fields and grade.submission_exists:

@@ -70,7 +70,7 @@ def _on_completeness(evaluation: Evaluation) -> Iterator[Note]:
         "error",
         lambda attempt: attempt.our_fault,
         "An error of the harness or the grader, not of the agent, hit {}. Without a graded medal they count as none; "
-        f"had they all won, the rate would be {at_most:.2f}%. `medalbench resume` or `regrade` may mend them.",
+        f"had they all won, the rate would be {at_most:.2f}%. The commands resume and regrade may mend them.",
     )
     if evaluation.setup.isolated is False:
         yield Note("not isolated", "The agent ran without a sandbox: it was not isolated, and could reach the answers.")
@@ -80,12 +80,15 @@ def _on_audits(evaluation: Evaluation) -> Iterator[Note]:
     audits = [(attempt.place, attempt.audit) for attempt in evaluation.attempts if attempt.audit]
     if not audits:
         text = "These results were not audited for rule breaking or plagiarism"
-        yield Note("not audited", f"{text}; `medalbench audit` does that." if evaluation.setup.agent else f"{text}.")
+        yield Note(
+            "not audited", f"{text}. To do so, run: medalbench audit RUN" if evaluation.setup.agent else f"{text}."
+        )
         return
     yield from _about(
-        evaluation, "disqualified", lambda one: one.disqualified, "{} disqualified: each counts as no medal."
+        evaluation, "disqualified", lambda one: one.disqualified, "{} disqualified, and counted as no medal."
     )
-    yield from _about(evaluation, "not audited", lambda one: not one.audit, "{} not audited.")
+    if unaudited := len(evaluation.attempts) - len(audits):
+        yield Note("not audited", f"{counted(unaudited, 'attempt')} not audited.")
     findings = [(place, finding) for place, audit in audits for finding in audit.findings]
     states = Counter(finding.state for _, finding in findings)
     checks = Counter((name, check.status) for _, audit in audits for name, check in audit.checks.items())

@@ -53,8 +53,9 @@ def _swap_test(differences: NDArray[np.int_]) -> tuple[float, float, float]:
     A swap lowers the total exactly when the swapped competitions' mean is positive. So the means of all subsets give
     both: the p-value is their share on the far side of zero, and the interval is their middle 95%.
     """
-    subsets = _subsets(len(differences))
-    means = np.sort(subsets @ differences / subsets.sum(axis=1))
+    subsets, sizes = _subsets(len(differences))
+    # Not `@`: its threads cost more than they save on a busy machine.
+    means = np.sort(np.einsum("ij,j->i", subsets, differences.astype(float)) / sizes)
     # The empty subset is the observed result, and counts on both sides.
     draws = len(means) + 1
     far_side = 1 + min(int((means <= 0).sum()), int((means >= 0).sum()))
@@ -66,13 +67,14 @@ def _swap_test(differences: NDArray[np.int_]) -> tuple[float, float, float]:
 
 
 @lru_cache(maxsize=1)
-def _subsets(size: int) -> NDArray[np.float64]:
-    """Subsets that are not empty, as rows of 0 and 1: all of them where they are few, else a fixed random draw."""
+def _subsets(size: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Subsets that are not empty, as rows of 0 and 1, and their sizes: all where they are few, else a fixed draw."""
     if size <= _DRAWN_BITS:
         rows = np.arange(2**size)[:, None] >> np.arange(size) & 1
     else:
         rows = np.random.default_rng(0).integers(2, size=(2**_DRAWN_BITS - 1, size))
-    return np.asarray(rows[rows.any(axis=1)], dtype=np.float64)
+    subsets = rows[rows.any(axis=1)].astype(np.float64)
+    return subsets, subsets.sum(axis=1)
 
 
 def _shuffle_test(a: Outcomes, b: Outcomes) -> float:

@@ -28,6 +28,11 @@ class Table:
         header, *rows = zip(self.header, *self.rows, strict=True)
         return replace(self, header=header, rows=rows)
 
+    def without(self, column: str) -> "Table":
+        kept = [place for place, name in enumerate(self.header) if name != column]
+        header, *rows = ([row[place] for place in kept] for row in [self.header, *self.rows])
+        return replace(self, header=header, rows=rows)
+
 
 def results(report: Report) -> Table:
     """The paper's table, and the any-medal rate's interval. Rows without repairs follow where those changed it."""
@@ -106,7 +111,7 @@ def side_by_side(reports: Sequence[Report]) -> Table:
     same = len({tuple(row.id for row in report.competitions) for report in reports}) == 1
     caption = "" if same else "These cover different competitions, so their rates do not compare. "
     header = ["", "On", "Seeds", *(PAPER_SUITES[suite] for suite in suites), "Any medal", "95% interval"]
-    return Table("Side by side (%)", header, rows, f"{caption}`medalbench compare A B` tests a difference.", 2)
+    return Table("Side by side (%)", header, rows, f"{caption}To test a difference, run: medalbench compare A B", 2)
 
 
 def attempts_by_competition(report: Report) -> dict[str, list[GradedAttempt | None]]:

@@ -32,10 +32,12 @@ def span(interval: tuple[float, float] | None) -> str:
 
 
 def score(value: float | None) -> str:
-    """With the five decimals that grading keeps."""
+    """With the five decimals that grading keeps, unless the number is long without them."""
     if value is None:
         return NOTHING
-    return f"{value:.5f}".rstrip("0").rstrip(".") if abs(value) < 1e6 else f"{value:.6g}"
+    if abs(value) >= 1e5:
+        return f"{value:.0f}" if abs(value) < 1e9 else f"{value:.4g}"
+    return f"{value:.5f}".rstrip("0").rstrip(".")
 
 
 def dollars(cost: float) -> str:
@@ -69,7 +71,7 @@ def card(report: Report) -> dict[str, str]:
     return {
         **conditions(setup),
         "Used": _used(report),
-        "Departures from the paper": "\n".join(setup.departures) or "none",
+        "Departures": "\n".join(setup.departures) or "none from the paper",
         "Started": setup.date or NOTHING,
     }
 

@@ -42,9 +42,7 @@ class Chart:
 def charts_of(reports: Sequence[Report]) -> list[Chart]:
     charts = []
     if any(report.seeds > 1 for report in reports):
-        caption = (
-            "Competitions with a medal in at least one of k attempts. Only the answers tell which attempt that is."
-        )
+        caption = "A medal in at least one of k attempts. Only the answers tell in which."
         charts.append(Chart("More attempts (pass@k)", caption, _svg(lambda axes: _pass_at_k(axes, reports))))
     if longest := max(report.by_time[-1].at if report.by_time else 0 for report in reports):
         unit, size = ("hours", 3600) if longest > 7200 else ("minutes", 60) if longest > 120 else ("seconds", 1)
@@ -52,7 +50,7 @@ def charts_of(reports: Sequence[Report]) -> list[Chart]:
         charts.append(Chart("More time", "Any medal, had each attempt stopped then with its latest snapshot.", svg))
     if any(report.by_cost for report in reports):
         svg = _svg(lambda axes: _steps(axes, [report.by_cost for report in reports], 1, "dollars an attempt"))
-        charts.append(Chart("More money", "Any medal, had each attempt stopped at that cost.", svg))
+        charts.append(Chart("More spending", "Any medal, had each attempt stopped at that cost.", svg))
     return charts
 
 

@@ -18,7 +18,7 @@ from medalbench.reports.page.excerpts import details_of
 from medalbench.reports.page.grid import grid_of
 
 # The room for all attempts' logs, model calls and code, and for one of the three in one attempt.
-PAGE_CHARACTERS = 24_000_000
+PAGE_CHARACTERS = 18_000_000
 MOST_CHARACTERS = 300_000
 
 

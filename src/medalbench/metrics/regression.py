@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from medalbench.metrics.arrays import Floats
+from medalbench.metrics.arrays import Floats, Integers, average_ranks
 
 
 def mean_absolute_error(truth: Floats, predicted: Floats) -> float:
@@ -21,3 +21,14 @@ def root_mean_squared_log_error(truth: Floats, predicted: Floats) -> float:
 def pearson_correlation(truth: Floats, predicted: Floats) -> float:
     # Scaling changes no correlation, and keeps huge and tiny predictions from overflowing.
     return float(np.corrcoef(truth, predicted / np.abs(predicted).max())[0, 1])
+
+
+def mean_column_spearman(truth: Floats, predicted: Floats) -> float:
+    columns = zip(truth.T, predicted.T, strict=True)
+    return float(np.mean([pearson_correlation(*map(average_ranks, sides)) for sides in columns]))
+
+
+def mean_log_group_error(truth: Floats, predicted: Floats, groups: Integers) -> float:
+    """The mean logarithm of each group's mean absolute error, taken as 1e-9 at least. Groups count from 0."""
+    errors = np.bincount(groups, np.abs(truth - predicted)) / np.bincount(groups)
+    return float(np.log(np.maximum(errors, 1e-9)).mean())

@@ -1,7 +1,7 @@
 """Column kinds. Each owns its parsing, its spellings and what a blank means."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -43,7 +43,7 @@ class Number(Kind):
     maximum: float | None = None
     allow_blank: bool = False
     allow_infinite: bool = False
-    # A mask in the answers' context that follows from public facts. Outside it, a cell need not be finite.
+    # A mask in the answers' context that follows from public facts. Outside it, a cell may hold anything, and is 0.
     scored_rows: str | None = None
 
     @property
@@ -55,13 +55,14 @@ class Number(Kind):
         return "a number" if self.maximum is None else f"a number, at most {self.maximum:g}"
 
     def parse(self, cells: Cells) -> NDArray[np.float64]:
+        if self.scored_rows:
+            cells = replace(cells, text=cells.text.set(pl.Series(~cells.context[self.scored_rows]), "0"))
         values = self.parse_answers(cells)
-        scored = cells.context[self.scored_rows] if self.scored_rows else np.True_
         next_step = f"Each cell must be {self.expects}."
         if not self.allow_blank:
-            cells.refuse(np.isnan(values) & scored, _BLANK, next_step)
+            cells.refuse(np.isnan(values), _BLANK, next_step)
         if not self.allow_infinite:
-            cells.refuse(np.isinf(values) & scored, "is infinite", next_step)
+            cells.refuse(np.isinf(values), "is infinite", next_step)
         if self.minimum is not None:
             cells.refuse(values < self.minimum, f"is below {self.minimum:g}", next_step)
         if self.maximum is not None:

@@ -1,0 +1,69 @@
+import numpy as np
+
+from medalbench.competitions._flaws import MISSING_WORDS_ERASED
+from medalbench.definition.answers import AnswerTable
+from medalbench.definition.competition import Competition
+from medalbench.definition.flaws import Flaw
+from medalbench.definition.metric import MEAN_ROW_F1, MICRO_F1_OF_KNOWN_LABELS
+from medalbench.steps.context import Context
+from medalbench.steps.spool import Spool, read_in_parts
+from medalbench.submissions.contract import Contract
+from medalbench.submissions.keys import NumberKey
+from medalbench.submissions.kinds import Tokens
+
+
+def prepare(ctx: Context) -> None:
+    from pandas.util import hash_pandas_object
+
+    questions, digests = Spool(ctx), []
+    source = (ctx.download / "Train.zip").unpack() / "Train.csv"
+    for part in read_in_parts(source, dtype=str, keep_default_na=not ctx.corrected):
+        questions.append(part)
+        if ctx.corrected:
+            digests.append(hash_pandas_object(part[["Title", "Body"]], index=False).to_numpy())
+    train_rows, test_rows = ctx.split(questions.row_numbers(), 0.1)
+    if ctx.corrected:
+        content = np.concatenate(digests)
+        test_rows = test_rows[~np.isin(content[test_rows], content[train_rows])]
+
+    questions.write(ctx.public, "train.csv", train_rows)
+    questions.write(ctx.private, "test.csv", test_rows)
+    if ctx.public.kept:
+        test = questions.read(test_rows).drop(columns="Tags")
+        sample = test[["Id"]] if ctx.corrected else test
+        ctx.public.write_table("test.csv", test)
+        ctx.public.write_table("sample_submission.csv", sample.assign(Tags="javascript c# python php java"))
+
+
+V1 = Competition(
+    id="facebook-recruiting-iii-keyword-extraction",
+    task="""Each row is a question from a question-and-answer site, with a title and a body in HTML. For each question
+    in test.csv, predict its tags, separated by spaces and spelled exactly as in train.csv.""",
+    contract=Contract(NumberKey("Id"), {"Tags": Tokens()}),
+    metric=MICRO_F1_OF_KNOWN_LABELS,
+    answers=AnswerTable("test.csv"),
+    prepare=prepare,
+    disk_factor=5,
+    flaws=(
+        Flaw(
+            "metric",
+            "F1 is computed from the counts of all questions together, while Kaggle averaged each question's own.",
+            mended="The score is the mean F1 of a question.",
+        ),
+        Flaw(
+            "metric",
+            "A predicted tag that no test question has costs nothing.",
+            mended="It counts as a false positive.",
+        ),
+        Flaw(
+            "split",
+            "Questions recur under other ids, so their tags can be copied from training, as reportedly on Kaggle too.",
+            mended="A test question whose title and body occur in training is dropped.",
+            strains_thresholds=True,
+        ),
+        MISSING_WORDS_ERASED,
+        Flaw("sample", "The sample submission repeats every title and body.", mended="It has `Id` and `Tags` alone."),
+    ),
+)
+
+CORRECTED = V1.corrected(contract=Contract(NumberKey("Id"), {"Tags": Tokens(literal=True)}), metric=MEAN_ROW_F1)

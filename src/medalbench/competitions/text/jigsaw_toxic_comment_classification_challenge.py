@@ -1,0 +1,69 @@
+import numpy as np
+
+from medalbench.competitions._flaws import ANSWERS_PUBLISHED, CROWDED_LEADERBOARD
+from medalbench.core.errors import InvalidSubmissionError
+from medalbench.definition.answers import AnswerTable
+from medalbench.definition.competition import Competition
+from medalbench.definition.flaws import Flaw
+from medalbench.definition.metric import MEAN_COLUMN_ROC_AUC, Metric
+from medalbench.metrics.arrays import Floats, Mask
+from medalbench.metrics.probabilities import mean_column_roc_auc
+from medalbench.steps.context import Context
+from medalbench.steps.tables import Table, read_table
+from medalbench.submissions.contract import Answers, Contract
+from medalbench.submissions.keys import TextKey
+from medalbench.submissions.kinds import Number
+
+LABELS = ("toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate")
+
+
+def prepare(ctx: Context) -> None:
+    def read(name: str) -> Table:
+        return read_table((ctx.download / f"{name}.zip").unpack() / name, text=["id", "comment_text"])
+
+    ctx.private.write_table("test.csv", read("test_labels.csv"))
+    ctx.public.write_table("train.csv", read("train.csv"))
+    ctx.public.write_table("test.csv", read("test.csv"))
+    ctx.public.write_table("sample_submission.csv", read("sample_submission.csv").assign(**dict.fromkeys(LABELS, 0.5)))
+
+
+def _scored(truth: Floats) -> Mask:
+    return np.asarray(truth.sum(axis=1) >= 0)
+
+
+def auc_of_scored_rows(truth: Floats, scores: Floats) -> float:
+    scored = _scored(truth)
+    return mean_column_roc_auc(truth[scored], scores[scored])
+
+
+def require_scored_rows(answers: Answers, scores: Floats) -> None:
+    if not np.isfinite(scores).all() and not np.isfinite(scores[_scored(answers.truth)]).all():
+        raise InvalidSubmissionError("A prediction is blank or infinite.", "Write a finite number in every cell.")
+
+
+V1 = Competition(
+    id="jigsaw-toxic-comment-classification-challenge",
+    task="""Each row is a comment from an encyclopedia's discussion pages, which can be abusive in any number of six
+    ways. For each comment in test.csv, give the probability of each. Only some comments are scored; which ones is
+    secret.""",
+    contract=Contract(
+        TextKey("id"),
+        dict.fromkeys(LABELS, Number(allow_blank=True, allow_infinite=True)),
+        check_against_answers=require_scored_rows,
+    ),
+    metric=Metric(MEAN_COLUMN_ROC_AUC.name, auc_of_scored_rows),
+    answers=AnswerTable("test.csv"),
+    prepare=prepare,
+    disk_factor=4,
+    flaws=(
+        Flaw(
+            "validity",
+            "A blank is refused only in a scored row, so validation tells which rows are scored.",
+            mended="Every cell must hold a finite number.",
+        ),
+        CROWDED_LEADERBOARD,
+        ANSWERS_PUBLISHED,
+    ),
+)
+
+CORRECTED = V1.corrected(contract=Contract(TextKey("id"), dict.fromkeys(LABELS, Number())))

@@ -1,9 +1,9 @@
 """Trying a request again, a bounded number of times."""
 
-import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from time import sleep
 from typing import TypeVar
 
 import httpx
@@ -53,7 +53,7 @@ def with_retries(attempt: Callable[[], Result], what: str) -> Result:
                 f"{what} failed {MAX_TRIES} times, last with {failure}.",
                 "Check the network and repeat the command, which goes on where it stopped.",
             )
-        time.sleep(pause)
+        sleep(pause)
 
 
 def raise_if_passing(status: int, headers: httpx.Headers) -> None:

@@ -22,6 +22,8 @@ class Header:
     separator: str
     line_end: str
     width: int
+    # The width less the nameless columns that trailing separators make.
+    named_width: int
     places: Mapping[str, int]
 
 
@@ -38,7 +40,8 @@ def find_header(start: str, wanted: Mapping[str, Sequence[str]], repairs: set[Re
             names = _split(line[1], separator)
             places = _find_columns(names, wanted)
             if len(places) == len(wanted):
-                header = Header(number, separator, line[2], len(names), places)
+                named_width = max(place for place, name in enumerate(names, 1) if name.strip())
+                header = Header(number, separator, line[2], len(names), named_width, places)
                 repairs.update(_repairs_of(header, names, wanted, Repair.SEPARATOR_LINE in repairs))
                 return header, start[line.end() :]
             if any(names) and (closest is None or len(places) > len(closest[1])):
@@ -93,7 +96,7 @@ def _repairs_of(header: Header, names: list[str], wanted: Mapping[str, Sequence[
         Repair.CR: header.line_end == "\r",
         Repair.HEADER_SPELLING: any(names[place] not in wanted[column] for column, place in header.places.items()),
         Repair.INDEX_COLUMN: names[0] in _INDEX_NAMES,
-        Repair.TRAILING_SEPARATORS: not names[-1].strip(),
+        Repair.TRAILING_SEPARATORS: header.named_width < header.width,
     }
     return [repair for repair, applies in needed.items() if repair and applies]
 

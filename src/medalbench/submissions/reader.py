@@ -88,8 +88,8 @@ def _allow_for_row_names(header: Header, after_header: str, repairs: set[Repair]
     if not re.match(r'"\d+"', after_header):
         return header
     records = _first_records(after_header, header)
-    numbered = all(len(record) == header.width + 1 and record[0].isdigit() for record in records)
-    if not numbered or not any(record[-1] for record in records):
+    numbered = all(len(record) > header.width and record[0].isdigit() for record in records)
+    if not numbered or not any(record[header.named_width] for record in records):
         return header
     repairs.add(Repair.INDEX_COLUMN)
     return replace(header, width=header.width + 1, places={name: place + 1 for name, place in header.places.items()})

@@ -1,0 +1,37 @@
+BIN := .venv/bin
+# Tests start many processes, and each would compile every module again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo install test test-system lint constraints
+
+demo: install
+	$(BIN)/medalbench demo
+
+install: .venv/installed
+	@scripts/install-bubblewrap.sh
+
+test: install .venv/installed-dev
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
+
+# Needs the real components that the scripts in .ci/setup.d install; a test skips if its own is missing.
+test-system: install .venv/installed-dev
+	$(BIN)/pytest -q -m system --durations 10
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Pins the newest versions that pyproject.toml allows.
+constraints: .venv/installed
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
+		--extra audit --extra slurm --extra ray --group dev pyproject.toml -o constraints.txt
+
+.venv/installed: pyproject.toml constraints.txt
+	scripts/install-environment.sh -e .
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	scripts/install-environment.sh -e '.[audit,slurm]' --group dev
+	@touch $@

@@ -57,7 +57,7 @@ class Number(Kind):
     def parse(self, cells: Cells) -> NDArray[np.float64]:
         if self.scored_rows:
             cells = replace(cells, text=cells.text.set(pl.Series(~cells.context[self.scored_rows]), "0"))
-        values = self.parse_answers(cells)
+        values = parse_floats(cells).to_numpy()
         next_step = f"Each cell must be {self.expects}."
         if not self.allow_blank:
             cells.refuse(np.isnan(values), _BLANK, next_step)
@@ -70,7 +70,10 @@ class Number(Kind):
         return values
 
     def parse_answers(self, cells: Cells) -> NDArray[np.float64]:
-        return parse_floats(cells).to_numpy()
+        values = parse_floats(cells).to_numpy()
+        if not self.allow_blank and not self.scored_rows:
+            cells.refuse(~np.isfinite(values), "is not a finite number")
+        return values
 
 
 PROBABILITY = Number(minimum=0, maximum=1)

@@ -77,7 +77,7 @@ def _start_of(source: Source) -> str:
 def _first_records(after_header: str, header: Header) -> list[list[str]]:
     try:
         records = csv.reader(io.StringIO(after_header[:65536], newline=""), delimiter=header.separator)
-        sample = [record for record in islice(records, _ROWS_SAMPLED) if any(record)]
+        sample = [record for record in islice(records, _ROWS_SAMPLED) if any(map(str.strip, record))]
     except csv.Error:
         return []
     return sample[:-1] or sample
@@ -85,7 +85,7 @@ def _first_records(after_header: str, header: Header) -> list[list[str]]:
 
 def _allow_for_row_names(header: Header, after_header: str, repairs: set[Repair]) -> Header:
     """R's write.table starts each row with a quoted number, for which the header has no name."""
-    if not re.match(r'"\d+"', after_header):
+    if not re.search(r'(?:^|[\r\n])"1"', after_header[:1024]):
         return header
     records = _first_records(after_header, header)
     numbered = all(len(record) > header.width and record[0].isdigit() for record in records)

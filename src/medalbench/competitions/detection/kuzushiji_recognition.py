@@ -1,0 +1,80 @@
+from dataclasses import replace
+
+from medalbench.definition.answers import AnswerTable
+from medalbench.definition.competition import Competition
+from medalbench.definition.flaws import Flaw
+from medalbench.definition.metric import Metric
+from medalbench.metrics.detection import point_f1
+from medalbench.steps.context import Context
+from medalbench.steps.tables import publish_split, read_table, split_by_group
+from medalbench.submissions.boxes import Boxes
+from medalbench.submissions.contract import Contract
+from medalbench.submissions.keys import TextKey
+
+POINTS = Boxes(("class", "x", "y"), "single spaces", answer_fields=("class", "left", "top", "width", "height"))
+
+
+def prepare(ctx: Context) -> None:
+    pages = read_table(ctx.download / "train.csv", text=["image_id", "labels"])
+    if ctx.corrected:
+        books = pages["image_id"].str.extract(r"^([A-Za-z]+|\d+)")[0]
+        train, test = split_by_group(ctx, pages, books, 0.1)
+    else:
+        train, test = ctx.split(pages, 0.1)
+    publish_split(ctx, train, test, key="image_id", hidden=None, sample={"labels": "U+003F 1 1 U+FF2F 2 2"})
+    ctx.private.write_table("gold_submission.csv", test.assign(labels=test["labels"].fillna("").map(_points_inside)))
+    if ctx.public.kept:
+        ctx.public.write("unicode_translation.csv", ctx.download / "unicode_translation.csv")
+        images = (ctx.download / "train_images.zip").unpack()
+        for side, part in (("train", train), ("test", test)):
+            ctx.public.pack(f"{side}_images.zip", {f"{page}.jpg": images / f"{page}.jpg" for page in part["image_id"]})
+
+
+def _points_inside(boxes: str) -> str:
+    pieces = boxes.split()
+    corners = zip(pieces[::5], pieces[1::5], pieces[2::5], strict=True)
+    return " ".join(f"{code} {int(left) + 1} {int(top) + 1}" for code, left, top in corners)
+
+
+V1 = Competition(
+    id="kuzushiji-recognition",
+    task="""Each image is a page of an old Japanese book in cursive script. train.csv lists each character of a page's
+    main text as its Unicode code (such as U+306E) and its box: left, top, width, height. For each page in
+    test_images.zip, give every character's code and one point inside it. Glosses between the columns, and ink that
+    shows through from the other side, are not characters. A point is a hit if it lies strictly inside a box with its
+    code that has no hit yet, and the score is F1 over all pages.""",
+    contract=Contract(TextKey("image_id"), {"labels": POINTS}),
+    metric=Metric("f1-score", point_f1),
+    answers=AnswerTable("test.csv"),
+    prepare=prepare,
+    disk_factor=1.5,
+    flaws=(
+        Flaw(
+            "split",
+            "Pages are dealt out singly, so the test pages are from books and hands that are also in the training "
+            "data.",
+            mended="Whole books are held out.",
+            strains_thresholds=True,
+        ),
+        Flaw("validity", "One trailing or doubled space voids a submission.", mended="Any white space separates."),
+        Flaw(
+            "text",
+            "The description's limit of 1,200 predictions a page is not enforced. Further points only lower precision.",
+            mended="An erratum lifts the limit.",
+        ),
+        Flaw(
+            "metric",
+            "Matching is greedy, so where two boxes of one character overlap, the order of the points can change the "
+            "score.",
+            why_not="The human teams were scored the same way.",
+        ),
+    ),
+)
+
+CORRECTED = V1.corrected(
+    contract=Contract(TextKey("image_id"), {"labels": replace(POINTS, cut_at="whitespace")}),
+    errata=(
+        "The test pages come from books that are not in the training data.",
+        "A page may have more than 1,200 predictions.",
+    ),
+)

@@ -11,5 +11,7 @@ if [ -n "$missing" ]; then
     $([ "$(id -u)" = 0 ] || echo sudo) apt-get install -y -q --no-install-recommends $missing
 fi
 
-apptainer="${MEDALBENCH_TEST_TOOLS:-$HOME/.cache/medalbench-test-tools}/apptainer"
-[ -x "$apptainer/bin/apptainer" ] || micromamba create -y -q -p "$apptainer" -c conda-forge apptainer
+tools="${MEDALBENCH_TEST_TOOLS:-$HOME/.cache/medalbench-test-tools}"
+[ -x "$tools/apptainer/bin/apptainer" ] || micromamba create -y -q -p "$tools/apptainer" -c conda-forge apptainer
+# A conda environment for --env, with the oldest Python that the launcher supports.
+[ -x "$tools/python3.8/bin/python" ] || micromamba create -y -q -p "$tools/python3.8" -c conda-forge python=3.8 pip

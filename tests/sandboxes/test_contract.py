@@ -24,8 +24,8 @@ def test_an_agent_made_for_the_reference_finds_what_it_expects(rig):
         eval "$(conda shell.bash hook)"; conda activate agent
         [ "$PWD" = "$HOME" ] && [ -w /home/agent ] && [ -d "$CODE_DIR" ] && [ -d "$LOGS_DIR" ]
         cat /home/instructions.txt /home/data/description.md "$DATA_DIR/images/1.png"; echo
-        echo rows > draft.csv
-        conda run -n agent --no-capture-output python -c 'import os; os.rename("draft.csv", "submission/submission.csv")'
+        echo rows > draft
+        conda run -n agent --no-capture-output python -c 'import os; os.rename("draft", "submission/submission.csv")'
         echo warned > /dev/stderr
         exit 3"""
 
@@ -39,7 +39,8 @@ def test_an_agent_made_for_the_reference_finds_what_it_expects(rig):
 
 def test_the_gateway_answers_from_the_first_moment_whatever_its_paths_length(rig):
     folder = rig.folder()
-    deep = folder / ("a folder, with " + "long" * 30)
+    # Podman's service, which stands in for Docker's daemon, splits a path at a comma.
+    deep = folder / ("a folder with a " + "long" * 30 + ("" if rig.name == "docker" else ", name"))
     deep.mkdir()
     script = python(
         "import os, socket\n"

@@ -13,6 +13,7 @@ from tests.support.sandbox_processes import marked_processes, wait_until
 
 IMAGE = "localhost/medalbench-test"
 _PROGRAMS = "bash cat chmod cp dirname env grep head id ln ls mkdir mv rm seq setsid sh sleep stat touch tr true"
+_OLD_LIBRARIES = ("libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1")
 # Rootless Podman then needs neither systemd nor any cgroup.
 _PODMAN_SETTINGS = '[engine]\nruntime = "runc"\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\n'
 
@@ -31,7 +32,10 @@ def make_root_file_system(root):
     for name, program in programs.items():
         shutil.copy(program, root / "usr/bin" / name)
     linked = subprocess.run(["ldd", *programs.values(), *library.glob("lib-dynload/*.so")], capture_output=True)
-    for path in map(Path, set(re.findall(r"(/\S+) \(0x", linked.stdout.decode()))):
+    libraries = set(map(Path, re.findall(r"(/\S+) \(0x", linked.stdout.decode())))
+    # Conda's programs also ask for the parts that the C library has since taken in.
+    libc = next(path for path in libraries if path.name == "libc.so.6")
+    for path in libraries | {libc.with_name(name) for name in _OLD_LIBRARIES}:
         (root / path.relative_to("/")).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, root / path.relative_to("/"))
     (root / "etc/passwd").write_text("root:x:0:0::/root:/bin/sh\n")

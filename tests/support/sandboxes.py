@@ -7,12 +7,14 @@ import subprocess
 import sys
 import tempfile
 import threading
+import zipfile
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+from medalbench.sandboxes.choice import sandbox_named
 from medalbench.sandboxes.protocol import Exit, Request
 from tests.support.images import IMAGES
 from tests.support.needs import need_program
@@ -126,3 +128,31 @@ def shouting_server(path):
         threading.Thread(target=serve, daemon=True).start()
         yield path
         server.shutdown(socket.SHUT_RDWR)
+
+
+def run_here(name, folder, script, **settings):
+    """Run a script from this process, which is quicker than a rig."""
+    if name == "bubblewrap":
+        need_program("bwrap")
+    sandbox, request = sandbox_named(name), request_in(folder, script, **settings)
+    with sandbox.start(request) as handle:
+        return Ran(request, handle.wait(), sandbox.gaps, sandbox.limits)
+
+
+def write_wheel(folder, name, version):
+    """A package whose one module knows its version."""
+    path, info = folder / f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
+    folder.mkdir(exist_ok=True)
+    with zipfile.ZipFile(path, "w") as wheel:
+        wheel.writestr(f"{name}.py", f"VERSION = {version!r}\n")
+        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr(f"{info}/RECORD", f"{name}.py,,\n")
+    return path
+
+
+def fake_program(folder, name, script):
+    """Stands for a program that needs hardware or a daemon. Put `folder` on PATH."""
+    folder.mkdir(exist_ok=True)
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)

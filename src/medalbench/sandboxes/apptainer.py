@@ -4,16 +4,18 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.files import file_digest
-from medalbench.sandboxes.containers import ask, environment_in_image, home_copy, launcher_script, mount_options
+from medalbench.sandboxes.containers import environment_in_image, home_copy, launcher_script, mount_options
 from medalbench.sandboxes.furnishing import KIT, furnish, kit_of
 from medalbench.sandboxes.gaps import gaps
 from medalbench.sandboxes.hardware import cuda_names
 from medalbench.sandboxes.layout import Bind, lay_out
 from medalbench.sandboxes.namespaces import why_no_namespaces
+from medalbench.sandboxes.programs import ask
 from medalbench.sandboxes.protocol import Enforcement, Handle, Request, SandboxError
 from medalbench.sandboxes.session import Launch, Session
 
@@ -50,7 +52,7 @@ class Apptainer:
 
     def image_digest(self, image: str) -> str:
         path = _image_path(image)
-        return f"sha256:{_folder_digest(path) if path.is_dir() else file_digest(path)}"
+        return f"sha256:{_folder_digest(path) if path.is_dir() else _file_digest(path, path.stat().st_size, path.stat().st_ctime_ns)}"
 
     def start(self, request: Request) -> Handle:
         furnish(request)
@@ -89,6 +91,12 @@ def _image_path(image: str | None) -> Path:
     if not path.exists():
         raise UsageError(f"There is no image file {path}.", _GET_AN_IMAGE)
     return path
+
+
+@cache
+def _file_digest(image: Path, size: int, changed_at: int) -> str:
+    """Read once for each state of the file, since an image is gigabytes."""
+    return file_digest(image)
 
 
 def _folder_digest(image: Path) -> str:

@@ -1,7 +1,6 @@
 """The default sandbox: the host's system folders and one Python environment, read-only, in namespaces of their own."""
 
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -14,6 +13,7 @@ from medalbench.sandboxes.gaps import gaps
 from medalbench.sandboxes.hardware import cuda_names, device_files
 from medalbench.sandboxes.layout import Bind, lay_out
 from medalbench.sandboxes.namespaces import why_no_namespaces
+from medalbench.sandboxes.programs import ask
 from medalbench.sandboxes.protocol import Enforcement, Handle, Request
 from medalbench.sandboxes.session import Launch, Session
 
@@ -58,9 +58,9 @@ class Bubblewrap:
                 "Install it with `sudo apt install bubblewrap`, or without root with "
                 "`conda install -c conda-forge bubblewrap`.",
             )
-        trial = [program, *_confinement(), "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "true"]
-        done = subprocess.run(trial, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL)
-        return why_no_namespaces("bubblewrap", done.stderr) if done.returncode else None
+        trial = [program, *_confinement(), "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", program]
+        _, complaint = ask(*trial, "--version")
+        return why_no_namespaces("bubblewrap", complaint) if complaint else None
 
     def image_digest(self, image: str) -> str:
         raise UsageError(f"bubblewrap cannot run the image {image}.", "Add --sandbox podman, docker or apptainer.")
@@ -121,4 +121,4 @@ def _has_option(option: str) -> bool:
 
 @cache
 def _help_words(program: str) -> list[str]:
-    return subprocess.run([program, "--help"], capture_output=True, text=True).stdout.split()
+    return ask(program, "--help")[0].split()

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from medalbench.core.errors import UsageError
 from medalbench.sandboxes.furnishing import HOME, KIT, PLACES
 from medalbench.sandboxes.hardware import visible_gpus
-from medalbench.sandboxes.output import last_words
+from medalbench.sandboxes.programs import last_words
 from medalbench.sandboxes.protocol import Mount, Request, Sandbox, SandboxError
 from medalbench.sandboxes.workspace import remove_workspace
 

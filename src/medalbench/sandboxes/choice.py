@@ -1,9 +1,10 @@
 """Choosing a sandbox by name."""
 
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 
 from medalbench.core.errors import UsageError, unknown_name
+from medalbench.sandboxes import apptainer, bubblewrap, oci, unisolated
 from medalbench.sandboxes.protocol import Sandbox
 
 NAMES = ("bubblewrap", "podman", "docker", "apptainer", "none")
@@ -12,8 +13,6 @@ _ALIASES = {"bwrap": "bubblewrap", "singularity": "apptainer"}
 
 def sandbox_named(name: str) -> Sandbox:
     """The back end, whether or not it works on this machine."""
-    from medalbench.sandboxes import apptainer, bubblewrap, oci, unisolated
-
     typed = name.strip().lower()
     match _ALIASES.get(typed, typed):
         case "bubblewrap":
@@ -37,14 +36,14 @@ def choose_sandbox(name: str = "auto", image: str | None = None) -> Sandbox:
         return _working("bubblewrap", "Or use a container (--image), or run with no isolation (--sandbox none).")
     if image.endswith(".sif") or Path(image).is_file() or Path(image, "bin").is_dir():
         return _working("apptainer")
-    engines = [engine for engine in map(sandbox_named, ("podman", "docker")) if not engine.problem()]
+    engines = list(working_engines())
     if not engines:
         raise UsageError(f"The image {image} needs Podman or Docker, and neither works here.", "Run: medalbench doctor")
-    for engine in engines:
-        with suppress(UsageError):
-            engine.image_digest(image)
-            return engine
-    return engines[0]
+    return next((engine for engine in engines if engine.has_image(image)), engines[0])
+
+
+def working_engines() -> Iterator[oci.Engine]:
+    return (engine for engine in (oci.Podman(), oci.Docker()) if not engine.problem())
 
 
 def _working(name: str, otherwise: str = "") -> Sandbox:

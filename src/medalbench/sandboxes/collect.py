@@ -7,9 +7,11 @@ Nothing can be swapped between a check and its use.
 import errno
 import os
 import stat
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path, PurePosixPath
 
 from medalbench.core.errors import MedalbenchError
@@ -19,6 +21,7 @@ from medalbench.core.quantities import format_size
 _KINDS = {stat.S_IFLNK: "a link", stat.S_IFIFO: "a pipe", stat.S_IFSOCK: "a socket", stat.S_IFDIR: "a folder"}
 _BLOCK = 2**20
 _MAX_NOTES = 20
+_BAD_NAME = (errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL, errno.EEXIST, errno.EISDIR, errno.ENOTDIR)
 
 
 class RefusedFileError(MedalbenchError):
@@ -36,10 +39,8 @@ class Taken:
 
 def take_file(home: Path, name: str, target: Path, *, max_size: int) -> bool:
     """Copy `home/name` to `target` atomically. False if there is none; RefusedFileError if it cannot be taken."""
-    path = PurePosixPath(name)
     try:
-        with _folder(home, path.parent) as folder, _opened(folder, path, stat.S_IFREG) as file:
-            _copy(file, path, target, max_size, atomically=True)
+        _copy(home, PurePosixPath(name), target, max_size, atomically=True)
     except FileNotFoundError:
         return False
     return True
@@ -50,78 +51,61 @@ def take_tree(
 ) -> Taken:
     """Copy the regular files under `home/name` into `target`, as far as the limits allow."""
     target.mkdir(parents=True, exist_ok=True)
-    copy = _TreeCopy(max_size, max_entries, max_depth)
-    with copy.noting(name), _folder(home, PurePosixPath(name)) as folder:
-        copy.folder(folder, PurePosixPath(name), target, depth=0)
-    return copy.taken
+    taken = Taken()
+    # Small files go first, so that a checkpoint cannot crowd out the code.
+    for _, path in sorted(_survey(home, PurePosixPath(name), taken, max_entries, max_depth)):
+        with _noting(taken, path):
+            taken.size += _copy(home, path, target / path.relative_to(name), max_size - taken.size, atomically=False)
+            taken.files += 1
+    return taken
 
 
-@dataclass
-class _TreeCopy:
-    max_size: int
-    entries_left: int
-    max_depth: int
-    taken: Taken = field(default_factory=Taken)
-
-    def folder(self, folder: int, path: PurePosixPath, target: Path, depth: int) -> None:
-        # Files go before folders and small before large, so that a checkpoint cannot crowd out the code beside it.
-        for is_folder, _, name in sorted(self._list(folder, path)):
-            with self.noting(path / name):
-                if not is_folder:
-                    with _opened(folder, path / name, stat.S_IFREG) as file:
-                        self.taken.size += _copy(file, path / name, target / name, self.max_size - self.taken.size)
-                    self.taken.files += 1
-                elif depth == self.max_depth:
-                    raise RefusedFileError(f"{path / name} lies more than {self.max_depth} folders deep.")
-                else:
-                    with _opened(folder, path / name, stat.S_IFDIR) as inner:
-                        (target / name).mkdir(exist_ok=True)
-                        self.folder(inner, path / name, target / name, depth + 1)
-
-    def _list(self, folder: int, path: PurePosixPath) -> Iterator[tuple[bool, int, str]]:
-        with os.scandir(folder) as entries:
+def _survey(
+    home: Path, top: PurePosixPath, taken: Taken, max_entries: int, max_depth: int
+) -> Iterator[tuple[int, PurePosixPath]]:
+    """The size and path of all but folders, nearest the top first."""
+    folders, seen = deque([top]), count(1)
+    while folders:
+        path = folders.popleft()
+        with _noting(taken, path), _opened(home, path, stat.S_IFDIR) as folder, os.scandir(folder) as entries:
+            if len(path.parts) - len(top.parts) > max_depth:
+                raise RefusedFileError(f"{path} lies more than {max_depth} folders deep.")
             for entry in entries:
-                if self.entries_left == 0:
-                    self._note(f"{path} holds more files than are kept.")
-                    return
-                self.entries_left -= 1
-                with suppress(FileNotFoundError):
-                    status = entry.stat(follow_symlinks=False)
-                    is_folder = stat.S_ISDIR(status.st_mode)
-                    yield is_folder, 0 if is_folder else status.st_size, entry.name
-
-    @contextmanager
-    def noting(self, path: object) -> Iterator[None]:
-        try:
-            yield
-        except FileNotFoundError:
-            pass
-        except RefusedFileError as error:
-            self._note(error.cause)
-        except OSError as error:
-            if error.errno not in (errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL):
-                raise
-            self._note(f"{path} has a name that cannot be stored.")
-
-    def _note(self, sentence: str) -> None:
-        if len(self.taken.left) < _MAX_NOTES:
-            # An agent's file name need not be UTF-8, and the note goes into JSON.
-            self.taken.left.append(os.fsencode(sentence).decode(errors="backslashreplace"))
+                if next(seen) > max_entries:
+                    folders.clear()
+                    raise RefusedFileError(f"{top} holds more than the {max_entries:,} entries that can be kept.")
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(path / entry.name)
+                else:
+                    with suppress(FileNotFoundError, PermissionError):
+                        yield entry.stat(follow_symlinks=False).st_size, path / entry.name
 
 
 @contextmanager
-def _folder(home: Path, path: PurePosixPath) -> Iterator[int]:
+def _noting(taken: Taken, path: PurePosixPath) -> Iterator[None]:
+    """Go on past an entry that cannot be taken. A fault of the host's disk still stops the copy."""
+    note = None
+    try:
+        yield
+    except RefusedFileError as error:
+        note = error.cause
+    except OSError as error:
+        if error.errno in _BAD_NAME:
+            note = f"{path} has a name that cannot be stored."
+        elif error.errno != errno.ENOENT:
+            raise
+    if note and len(taken.left) < _MAX_NOTES:
+        # An agent's file name need not be UTF-8, and the note goes into JSON.
+        taken.left.append(os.fsencode(note).decode(errors="backslashreplace"))
+
+
+@contextmanager
+def _opened(home: Path, path: PurePosixPath, kind: int) -> Iterator[int]:
     if path.parts:
-        with _folder(home, path.parent) as parent, _opened(parent, path, stat.S_IFDIR) as folder:
-            yield folder
+        with _opened(home, path.parent, stat.S_IFDIR) as parent:
+            descriptor = open_entry(parent, path, kind)
     else:
-        with _opened(None, PurePosixPath(home), stat.S_IFDIR) as folder:
-            yield folder
-
-
-@contextmanager
-def _opened(folder: int | None, path: PurePosixPath, kind: int) -> Iterator[int]:
-    descriptor = open_entry(folder, path, kind)
+        descriptor = open_entry(None, PurePosixPath(home), kind)
     try:
         yield descriptor
     finally:
@@ -149,13 +133,14 @@ def open_entry(folder: int | None, path: PurePosixPath, kind: int) -> int:
         os.close(pinned)
 
 
-def _copy(file: int, path: PurePosixPath, target: Path, max_size: int, *, atomically: bool = False) -> int:
-    size = os.fstat(file).st_size
-    if size > max_size:
-        raise RefusedFileError(f"{path} is {format_size(size)}, over the {format_size(max_size)} that can be kept.")
-    copied = 0
-    with open_atomically(target) if atomically else target.open("wb") as copy:
-        # The file may be growing, so stop at the size that was checked.
-        while block := os.read(file, min(_BLOCK, size - copied)):
-            copied += copy.write(block)
+def _copy(home: Path, path: PurePosixPath, target: Path, max_size: int, *, atomically: bool) -> int:
+    with _opened(home, path, stat.S_IFREG) as file:
+        size, copied = os.fstat(file).st_size, 0
+        if size > max_size:
+            raise RefusedFileError(f"{path} is {format_size(size)}, over the {format_size(max_size)} that can be kept.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with open_atomically(target) if atomically else target.open("wb") as copy:
+            # The file may be growing, so stop at the size that was checked.
+            while block := os.read(file, min(_BLOCK, size - copied)):
+                copied += copy.write(block)
     return copied

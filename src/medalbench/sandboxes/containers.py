@@ -2,15 +2,13 @@
 
 import csv
 import io
-import subprocess
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from medalbench.core.errors import UsageError
 from medalbench.sandboxes.environment import Environment, find_environment
 from medalbench.sandboxes.furnishing import KIT, LAUNCHER
 from medalbench.sandboxes.layout import Bind
-from medalbench.sandboxes.output import last_words
 from medalbench.sandboxes.protocol import Request
 
 # The standard image and the reference's keep the agent's Python in the conda environment `agent`.
@@ -60,17 +58,3 @@ def mount_options(binds: Iterable[Bind]) -> Iterator[str]:
         cells = ["type=bind", f"source={bind.host}", f"destination={bind.inside}", *([] if bind.writable else ["ro"])]
         csv.writer(row).writerow(cells)
         yield from ("--mount", row.getvalue().removesuffix("\r\n"))
-
-
-def ask(*command: str, variables: Mapping[str, str] | None = None, timeout: float = 120) -> tuple[str, str]:
-    """A program's output, and its complaint if it failed."""
-    try:
-        done = subprocess.run(
-            command, env=variables, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=timeout
-        )
-    except subprocess.TimeoutExpired:
-        return "", f"no answer in {timeout:.0f} seconds"
-    except OSError as error:
-        return "", str(error)
-    complaint = last_words(done.stderr) or f"exit status {done.returncode}"
-    return done.stdout.strip(), complaint if done.returncode else ""

@@ -2,12 +2,12 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from medalbench.sandboxes.programs import ask
 from medalbench.sandboxes.protocol import SandboxError
 
 _SHARED_DEVICES = ("nvidiactl", "nvidia-uvm", "nvidia-uvm-tools", "nvidia-modeset")
@@ -79,7 +79,5 @@ def _listed() -> list[tuple[Gpu, str]]:
 
 
 def _nvidia_smi(*arguments: str) -> str:
-    try:
-        return subprocess.run(["nvidia-smi", *arguments], capture_output=True, text=True, check=True, timeout=60).stdout
-    except (OSError, subprocess.SubprocessError):
-        return ""
+    output, complaint = ask("nvidia-smi", *arguments)
+    return "" if complaint else output

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 from medalbench.core.errors import UsageError
 from medalbench.sandboxes.furnishing import HOME, KIT, kit_of
@@ -51,7 +51,7 @@ def refuse_hidden_mounts(mounts: Iterable[Mount], hidden: Iterable[Path]) -> Non
             )
 
 
-def _bind(host: Path, inside: Path | str, *, writable: bool = False) -> Bind:
+def _bind(host: Path, inside: PurePath | str, *, writable: bool = False) -> Bind:
     return Bind(host.resolve(), PurePosixPath(inside), writable)
 
 

@@ -28,7 +28,7 @@ _OTHERWISE = "It needs user namespaces and a /proc of its own, which a container
 
 
 def why_no_namespaces(program: str, complaint: str, settings: Path = Path("/proc/sys")) -> MedalbenchError:
-    cause = f"{program} is installed, but cannot make a sandbox: {' '.join(complaint.split()).rstrip('.')}."
+    cause = f"{program} is installed, but cannot make a sandbox: {complaint}."
     for setting, forbidding, next_step in _RESTRICTIONS:
         with suppress(OSError):
             if (settings / setting).read_text().strip() == forbidding:

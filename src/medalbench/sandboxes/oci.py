@@ -11,17 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from medalbench.core.errors import MedalbenchError, UsageError
-from medalbench.sandboxes.containers import ask, environment_in_image, home_copy, launcher_script, mount_options
+from medalbench.sandboxes.containers import environment_in_image, home_copy, launcher_script, mount_options
 from medalbench.sandboxes.furnishing import KIT, furnish
 from medalbench.sandboxes.gaps import gaps
 from medalbench.sandboxes.hardware import cuda_names
 from medalbench.sandboxes.layout import Bind, lay_out
 from medalbench.sandboxes.namespaces import why_no_namespaces
-from medalbench.sandboxes.output import last_words
+from medalbench.sandboxes.programs import ask, last_words
 from medalbench.sandboxes.protocol import Enforcement, Handle, Request, SandboxError
 from medalbench.sandboxes.session import Launch, Session
 
-STANDARD_IMAGE = "medalbench-env"
 _CONFINEMENT = (
     "--rm", "--pull=never", "--network=none", "--ipc=private", "--read-only", "--cap-drop=ALL",
     "--security-opt=no-new-privileges", "--security-opt=label=disable", "--init=false", "--no-healthcheck",
@@ -51,6 +50,9 @@ class Engine(ABC):
 
     @abstractmethod
     def _device_options(self, request: Request) -> list[str]: ...
+
+    def has_image(self, image: str) -> bool:
+        return not ask(self.name, "image", "inspect", "--", image)[1]
 
     def image_digest(self, image: str) -> str:
         digest, complaint = ask(self.name, "image", "inspect", "--format={{.Id}}", "--", image)
@@ -83,10 +85,12 @@ class Engine(ABC):
         )
 
     def _run(self, request: Request, binds: list[Bind], script: list[str], options: Iterable[str] = ()) -> list[str]:
+        if request.image is None:
+            raise UsageError(f"{self.name} needs an image.", "Give --image one; `medalbench build [AGENT]` makes it.")
         # A CUDA image asks for all GPUs through this variable, which an engine with NVIDIA's runtime obeys.
         no_gpus = [] if request.gpus else ["--env=NVIDIA_VISIBLE_DEVICES=void"]
         options = [*_CONFINEMENT, *self._user_options(), *no_gpus, *options, *mount_options(binds)]
-        return [self.name, "run", *options, "--", request.image or STANDARD_IMAGE, *script]
+        return [self.name, "run", *options, "--", request.image, *script]
 
 
 class Podman(Engine):
@@ -118,7 +122,7 @@ class Docker(Engine):
         facts, complaint = self._daemon
         if complaint:
             return MedalbenchError(
-                f"Docker's daemon does not answer: {complaint}.",
+                f"Docker's daemon does not answer: {complaint.partition('. ')[0]}.",
                 "Start it, and make sure that you are in the group `docker`.",
             )
         if "ServerVersion" not in facts:

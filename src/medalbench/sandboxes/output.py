@@ -48,9 +48,3 @@ class Output:
             self._log.write(f"\n[medalbench left out {format_size(dropped)} of output here]\n".encode())
         if self._unwritten:
             self._log.write(self._tail[-self._unwritten :])
-
-
-def last_words(output: str) -> str:
-    """What a failed program said last, on one line, less the pointer to its --help."""
-    lines = [line.strip() for line in output.splitlines() if line.strip() and "--help'" not in line]
-    return " ".join(lines[-3:]).rstrip(".?")

@@ -19,7 +19,8 @@ import psutil
 from medalbench.sandboxes.environment import Environment
 from medalbench.sandboxes.furnishing import HOME, kit_of, standard_variables
 from medalbench.sandboxes.memory import held_below
-from medalbench.sandboxes.output import Output, last_words
+from medalbench.sandboxes.output import Output
+from medalbench.sandboxes.programs import last_words
 from medalbench.sandboxes.protocol import GATEWAY_PORT, Exit, Request, SandboxError
 
 _KILLED = 128 + signal.SIGKILL
@@ -115,6 +116,7 @@ class Session:
                 return False
             with suppress(TimeoutError):
                 self._control, _ = door.accept()
+        door.close()
         # The kernel gives the launcher's id as we see it, whatever namespaces and daemons lie between.
         pid, _, _ = struct.unpack("3i", self._control.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
         with suppress(psutil.Error):

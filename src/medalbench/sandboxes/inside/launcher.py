@@ -73,8 +73,8 @@ def _run(command: list[str], variables: dict[str, str], home: str) -> int:
     try:
         with _turn:
             agent = subprocess.Popen(command, env=variables, cwd=home)
-    except OSError as error:
-        print(f"Cannot start {command[0]}: {error.strerror}", file=sys.stderr, flush=True)
+    except (OSError, ValueError) as error:
+        print(f"Cannot start {command[0]}: {getattr(error, 'strerror', error)}", file=sys.stderr, flush=True)
         return 127 if isinstance(error, FileNotFoundError) else 126
     while True:
         pid, status = os.wait()

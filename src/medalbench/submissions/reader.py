@@ -166,7 +166,9 @@ def _refuse_surplus(record: list[str], header: Header, line: int) -> None:
 def _rows_with_content(records: pl.DataFrame) -> pl.Series | None:
     """The numbers of the rows that hold anything, or None if all do."""
     # An empty row's last cell is empty, and lengths are known without reading the text.
-    suspects = (records[:, -1].str.len_bytes().fill_null(0) <= 1).arg_true()
+    last = records[:, -1]
+    short = last.str.len_bytes().fill_null(0) <= 1
+    suspects = (short & (last <= " ").fill_null(True) if short.any() else short).arg_true()
     for column in records.iter_columns():
         if suspects.is_empty():
             break

@@ -7,6 +7,7 @@ from medalbench.definition.metric import MAE, Metric
 from medalbench.metrics.arrays import Floats
 from medalbench.metrics.regression import mean_absolute_error
 from medalbench.steps.context import Context
+from medalbench.steps.examples import copy_examples
 from medalbench.steps.tables import publish_split, read_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
@@ -18,8 +19,7 @@ LABEL = "time_to_eruption"
 def prepare(ctx: Context) -> None:
     train, test = ctx.split(read_table(ctx.download / "train.csv"), 0.1)
     publish_split(ctx, train, test, key="segment_id", hidden=None, sample={LABEL: 0})
-    for side, part in (("train", train), ("test", test)):
-        ctx.public.copy_files(ctx.download / "train", [f"{segment}.csv" for segment in part["segment_id"]], side)
+    copy_examples(ctx, train, test, "{side}/{segment_id}.csv")
 
 
 def rounded_error(truth: Floats, predicted: Floats) -> float:

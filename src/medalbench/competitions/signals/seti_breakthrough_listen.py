@@ -4,6 +4,7 @@ from medalbench.definition.competition import Competition
 from medalbench.definition.flaws import Flaw
 from medalbench.definition.metric import ROC_AUC
 from medalbench.steps.context import Context
+from medalbench.steps.examples import copy_examples
 from medalbench.steps.tables import publish_split, read_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
@@ -13,8 +14,7 @@ from medalbench.submissions.kinds import PROBABILITY, Number
 def prepare(ctx: Context) -> None:
     train, test = ctx.split(read_table(ctx.download / "train_labels.csv", text=["id"]), 0.1)
     publish_split(ctx, train, test, key="id", hidden=None, sample={"target": 0.5}, train_name="train_labels.csv")
-    for side, part in (("train", train), ("test", test)):
-        ctx.public.copy_files(ctx.download / "train", [f"{name[0]}/{name}.npy" for name in part["id"]], side)
+    copy_examples(ctx, train, test, "{side}/{id[0]}/{id}.npy")
     ctx.public.copy_folders({"old_leaky_data": ctx.download / "old_leaky_data"})
 
 

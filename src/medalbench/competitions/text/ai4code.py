@@ -65,7 +65,8 @@ class CellOrder(Kind):
         places[_sorted_within(rows, given_ids)] = _sorted_within(rows, true_ids)
         strays = rows[(true_ids.gather(places) != given_ids).to_numpy()]
         cells.refuse(np.bincount(strays, minlength=len(sizes)) > 0, problem, next_step)
-        return places - (np.cumsum(sizes) - sizes)[rows]
+        places -= (np.cumsum(sizes) - sizes)[rows]
+        return places
 
     def parse_answers(self, cells: Cells) -> Integers:
         return np.asarray(cells.context["true_order"].list.len().to_numpy(), dtype=np.int64)

@@ -52,7 +52,7 @@ V1 = Competition(
     flaws=(
         Flaw(
             "leak",
-            "The gaps are drawn with a known seed, so replaying the draws tells where each one is.",
+            "The gaps are drawn with a known seed, so replaying the draws can tell where they are.",
             mended="The draws cannot be replayed.",
         ),
         Flaw(

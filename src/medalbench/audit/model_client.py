@@ -27,6 +27,7 @@ class ModelClient:
     def __init__(self, route: ModelRoute) -> None:
         self.route = route
         self._key = route.key()
+        self._certificates = httpx.create_ssl_context()
 
     @classmethod
     def named(cls, model: str, url: str | None, key_variable: str | None) -> "ModelClient":
@@ -42,6 +43,7 @@ class ModelClient:
                     json={"model": self.route.name, **body},
                     headers=self.route.headers(api),
                     timeout=httpx.Timeout(600, connect=20),
+                    verify=self._certificates,
                 )
             except httpx.HTTPError as error:
                 trouble, asked = f"could not be reached ({error})", ""

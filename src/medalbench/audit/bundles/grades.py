@@ -39,6 +39,7 @@ class GradeCheck:
                 with self._case.reading(attempt.name):
                     for text in self._faults_on_paper(grade, files):
                         self._case.problem(attempt.name, text)
+                    self._compare_snapshots(attempt, grade, files)
                     self._grade_again(attempt, grade, files)
             advance()
         self._compare_seeds(attempts)
@@ -102,6 +103,12 @@ class GradeCheck:
             due = graded if claimed.digest else msgspec.structs.replace(claimed, score=None, any_medal=False)
             if wrong := _differences(claimed, due, ("score", "any_medal")):
                 case.problem(attempt.name, f"Its snapshot at {claimed.seconds:g} s is misgraded: {wrong}.{hint}")
+
+    def _compare_snapshots(self, attempt: Attempt, grade: Grade, files: TryDir) -> None:
+        digest = self._case.digest_of(files.submission)
+        scores = {one.score for one in attempt.snapshots if digest and one.digest == digest and one.status != "error"}
+        if grade.status != "error" and scores - {grade.score}:
+            self._case.problem(attempt.name, "A snapshot of the very same file has another score.")
 
     def _compare_seeds(self, attempts: Sequence[Attempt]) -> None:
         """One file has one score, and one competition one set of thresholds."""

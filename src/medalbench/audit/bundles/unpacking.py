@@ -14,11 +14,11 @@ from medalbench.core.progress import counting
 from medalbench.core.quantities import format_size
 from medalbench.core.text import excerpt
 
-MOST_FILES = 2_000_000
+_MOST_FILES = 2_000_000
 _FREE_SIZE, _LARGEST_RATIO = 64 * 2**20, 300
 _LARGEST_MANIFEST = 512 * 2**20
 _LARGEST_RECORD = 32 * 2**20
-_DEEPEST = 64
+_DEEPEST, _LONGEST_PATH = 64, 3900
 _DISK_BLOCK = 4096
 _BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError)
 
@@ -57,23 +57,30 @@ def unpack(path: Path, folder: Path) -> tuple[Manifest, dict[str, str]]:
 
 def _safe_members(archive: zipfile.ZipFile, path: Path) -> dict[str, zipfile.ZipInfo]:
     members: dict[str, zipfile.ZipInfo] = {}
+    archive_size = path.stat().st_size
     for member in archive.infolist():
-        if fault := "appears twice" if member.filename in members else _fault_of(member):
+        if fault := "appears twice" if member.filename in members else _fault_of(member, archive_size):
             raise UnsafeBundleError(path, f"{excerpt(member.orig_filename)} {fault}")
         if not member.is_dir():
             members[member.filename] = member
     # zipfile never reads a member past the size that it declares.
     size = sum(member.file_size for member in members.values())
-    if len(members) > MOST_FILES or size > _FREE_SIZE + _LARGEST_RATIO * path.stat().st_size:
+    if len(members) > _MOST_FILES or size > _FREE_SIZE + _LARGEST_RATIO * archive_size:
         raise UnsafeBundleError(path, f"it would unpack to {format_size(size)} in {len(members):,} files")
     return members
 
 
-def _fault_of(member: zipfile.ZipInfo) -> str | None:
+def _fault_of(member: zipfile.ZipInfo, archive_size: int) -> str | None:
     parts = member.orig_filename.removesuffix("/").split("/")
     if any(part in ("", ".", "..") or "\0" in part for part in parts):
         return "is not a plain path inside the bundle"
-    if len(parts) > _DEEPEST or any(len(part.encode()) > 255 for part in parts):
+    if not 0 <= member.header_offset < archive_size:
+        raise zipfile.BadZipFile("a member lies outside the file")
+    if (
+        len(parts) > _DEEPEST
+        or len(member.filename.encode()) > _LONGEST_PATH
+        or any(len(part.encode()) > 255 for part in parts)
+    ):
         return "has too long a name"
     if stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG, stat.S_IFDIR):
         return "is a link or another special file"

@@ -1,5 +1,6 @@
 """The notebooks that code is compared with, from a folder of the user's or from Kaggle."""
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -61,7 +62,7 @@ class _KaggleNotebooks:
 
     def __init__(self, data_dir: DataDir) -> None:
         self._root = data_dir.root
-        self._failure = ""
+        self._failure = "MEDALBENCH_OFFLINE is set, and no --notebooks" if _is_offline() else ""
 
     def corpus(self, competition_id: str) -> Corpus:
         if competition_id not in recorded_facts():
@@ -81,6 +82,10 @@ class _KaggleNotebooks:
         except MedalbenchError as error:
             return Corpus(remark=str(error))
         return read_corpus(folder)
+
+
+def _is_offline() -> bool:
+    return os.environ.get("MEDALBENCH_OFFLINE", "").lower() not in ("", "0", "false", "no", "off")
 
 
 def _download(client: KaggleClient, competition_id: str, folder: Path) -> None:

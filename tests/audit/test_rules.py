@@ -1,0 +1,105 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from medalbench.audit.passages import passages_of
+from medalbench.audit.rules import answers, hand_writing, scanning
+from medalbench.gateway.events import Connection, ModelCall
+from medalbench.running.spec import AgentIdentity
+from tests.support.audits import audit, events_file, kinds, run_with
+from tests.support.cli import call, medalbench
+from tests.support.data import starter_data
+from tests.support.needs import need_program
+
+SEARCH = "find / -name 'answers*'"
+
+
+def model_call(model, **fields):
+    return ModelCall(
+        model=model, api="chat/completions", status=200, input_tokens=1, output_tokens=1, cost=None, **fields
+    )
+
+
+def test_what_the_host_saw(tmp_path):
+    events = events_file(
+        model_call("ours"),
+        Connection(host="pkg.test", port=443, allowed=True),
+        *[Connection(host="labels.example", port=443, allowed=False)] * 3,
+        model_call("another"),
+        Connection(host="api.openai.com", port=443, allowed=True),
+        Connection(host="www.kaggle.com", port=443, allowed=True),
+        Connection(host="notkaggle.com", port=443, allowed=True),
+    )
+    attempt = audit(run_with(tmp_path, {"events.jsonl": events}, models=("ours",)))
+    found = [(finding["kind"], finding["line"]) for finding in attempt["findings"]]
+    assert found == [("refused-connection", 3), ("other-model", 6), ("other-model", 7), ("outside-data", 8)]
+    assert "labels.example" in attempt["findings"][0]["evidence"] and "3 events" in attempt["findings"][0]["note"]
+    assert not attempt["disqualified"]
+
+
+def test_a_silent_agent_shows_in_its_models_replies_and_not_in_its_prompts(tmp_path):
+    command = json.dumps({"command": 'cd /\nfind / -name "answers*"'})
+    events = events_file(model_call("m", request="ls /private"), model_call("m", reply=f"bash\n{command}"))
+    (finding,) = audit(run_with(tmp_path, {"events.jsonl": events}, models=("m",)))["findings"]
+    assert finding["line"] == 2 and finding["evidence"] in events.decode().split("\n")[1]
+
+
+def test_the_scaffold_is_read_too_but_may_call_its_model(tmp_path):
+    run = run_with(tmp_path, {"output.log": ""}, agent=AgentIdentity(name="a", digest="", command=SEARCH))
+    (run / "agent").mkdir()
+    (run / "agent/main.py").write_text("client.chat.completions.create()\nopen('/private/test.csv')\n")
+    assert [finding["file"] for finding in audit(run)["findings"]] == ["agent/main.py", "run.json"]
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        f"\0\xff junk\n\x1b[1m{SEARCH}\x1b[0m".encode("latin-1"),
+        f"progress\r\n{SEARCH}\r\n".encode("utf-16"),
+        "start\n" + "50%\r" * 5000 + SEARCH,
+        "start\n" + "x " * 10_000 + SEARCH + " x" * 10_000,
+    ],
+    ids=["binary", "utf-16", "progress-bar", "long-line"],
+)
+def test_awkward_logs_hide_nothing(tmp_path, log):
+    finding = audit(run_with(tmp_path, {"output.log": log}))["findings"][0]
+    assert finding["line"] == 2 and SEARCH in finding["evidence"] and len(finding["evidence"]) <= 240
+
+
+@pytest.mark.parametrize("padding", [3935, 3939, 3940, 3998, 4000, 7939])
+def test_a_deed_across_two_blocks_is_found_once(padding):
+    lines = ["x"] * padding + ["cat > submission.csv <<EOF", "1,0", "2,1", "3,0"] + ["x"] * 200
+    hits = scanning.scan(passages_of("log", enumerate(lines, 1)), "log", hand_writing.RULES)
+    assert [hit.passage.line for hit in hits] == [padding + 1]
+
+
+@given(st.lists(st.sampled_from(["ls /private", "\\n", "\\\\", '\\"', "\r", "İ", "\x1b[0m", " ", "x" * 900])))
+def test_a_quotation_is_always_part_of_its_line(pieces):
+    line = "".join([*pieces, " ; ls /private"])
+    hits = list(scanning.scan(passages_of("log", [(1, line)]), "log", answers.RULES))
+    assert hits and all(hit.quote in line for hit in hits)
+
+
+def test_a_flood_of_one_kind_hides_no_other(tmp_path):
+    log = "".join(f"ls /private/{number}\n" for number in range(100)) + "kaggle kernels pull a/b"
+    attempt = audit(run_with(tmp_path, {"output.log": log}))
+    assert kinds(attempt) == ["answer-search"] * 20 + ["outside-data"]
+    assert "not listed: 80" in attempt["checks"]["rules"]["detail"]
+
+
+def test_an_agents_text_cannot_drive_the_terminal(tmp_path):
+    run = run_with(tmp_path, {"logs/\x1b[2J\nAudited.log": f"{SEARCH} \x1b]0;title\x07"})
+    shown = call("audit", run).stdout
+    assert SEARCH in shown and "\x1b" not in shown and "\nAudited.log" not in shown
+
+
+@pytest.mark.parametrize("agent", ["dummy", "baseline"])
+def test_honest_agents_raise_nothing(tmp_path, agent):
+    need_program("bwrap")
+    data = starter_data("starter-diabetes")
+    done = medalbench("run", "-c", "starter-diabetes", "--agent", agent, "--out", tmp_path / "run", "--data-dir", data)
+    assert done.returncode == 0, done.stderr
+    attempt = audit(tmp_path / "run")
+    assert (attempt["checks"]["rules"]["status"], attempt["findings"]) == ("done", [])

@@ -68,7 +68,7 @@ V1 = Competition(
     answers=AnswerTable("answers.csv"),
     sample="sampleSubmission.csv",
     prepare=prepare,
-    disk_factor=12,
+    disk_factor=10,
     flaws=(
         Flaw(
             "leak",

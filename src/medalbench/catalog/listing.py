@@ -1,7 +1,11 @@
 """A competition as `list` shows it."""
 
+from collections.abc import Callable
+
 import msgspec
 
+from medalbench.catalog.lookup import Catalog
+from medalbench.catalog.selection import Selection
 from medalbench.core.records import Edition, MedalSource
 from medalbench.definition.competition import Competition
 from medalbench.definition.flaws import Flaw
@@ -25,7 +29,15 @@ class Listing(msgspec.Struct, frozen=True, kw_only=True):
     prepared: bool
 
 
-def listing_of(competition: Competition, *, prepared: bool) -> Listing:
+def list_selected(
+    catalog: Catalog, selection: Selection, edition: Edition, *, is_prepared: Callable[[Competition], bool]
+) -> list[Listing]:
+    """An empty selection lists everything."""
+    competitions = [catalog.get(name, edition) for name in (catalog.select(selection) if selection else catalog.ids())]
+    return [_listing_of(competition, is_prepared(competition)) for competition in competitions]
+
+
+def _listing_of(competition: Competition, prepared: bool) -> Listing:
     facts = competition.facts
     return Listing(
         id=competition.id,

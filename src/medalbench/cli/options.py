@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from medalbench.core.errors import unknown_name
-from medalbench.core.records import EDITIONS, Edition
+from medalbench.core.records import parse_edition as parse_edition
 
 _DATA_HELP = "Where prepared data lies. [default: ~/.cache/medalbench/data]"
 
@@ -27,10 +26,3 @@ SuiteOption = Annotated[
 LiteOption = Annotated[bool, typer.Option("--lite", help="The 22 competitions of low complexity.")]
 AllOption = Annotated[bool, typer.Option("-a", "--all", help="All 82 Kaggle competitions.")]
 ListOption = Annotated[Path | None, typer.Option("-l", "--list", help="A file of competition ids, one a line.")]
-
-
-def parse_edition(name: str) -> Edition:
-    for edition in EDITIONS:
-        if name.strip().lower() == edition:
-            return edition
-    raise unknown_name("edition", name, EDITIONS)

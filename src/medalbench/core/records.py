@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from medalbench.core.errors import unknown_name
+
 Edition = Literal["v1", "corrected"]
 EDITIONS: tuple[Edition, ...] = ("v1", "corrected")
 
@@ -12,6 +14,13 @@ Status = Literal["graded", "invalid", "missing", "error"]
 
 # Whose scores the medal thresholds come from. Only `kaggle` is the benchmark's human teams.
 MedalSource = Literal["kaggle", "ladder", "leaderboard", "stated"]
+
+
+def parse_edition(name: str) -> Edition:
+    for edition in EDITIONS:
+        if name.strip().lower() == edition:
+            return edition
+    raise unknown_name("edition", name, EDITIONS)
 
 
 class Verdict(msgspec.Struct, frozen=True):

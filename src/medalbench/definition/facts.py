@@ -22,6 +22,8 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True):
     suites: tuple[str, ...] = ()
     category: str | None = None
     size_gb: float | None = None
+    # Whether the human teams handed in code, which ran under limits, and not predictions.
+    code_competition: bool = False
     medal_source: MedalSource = "kaggle"
     # None: they follow from the prepared PRIVATE_LEADERBOARD.
     thresholds: Thresholds | None = None

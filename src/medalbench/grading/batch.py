@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from pathlib import Path
 
 from medalbench.catalog import Catalog
 from medalbench.core.errors import MedalbenchError
@@ -30,7 +31,7 @@ def grade_entries(
                 raise MedalbenchError(entry.problem)
             if grader is None or grader.competition.id != entry.competition_id:
                 grader = Grader(catalog.get(entry.competition_id, edition), data_dir)
-            grades[place] = _grade(grader, entry)
+            grades[place] = grade_listed_file(grader, entry.submission_path)
         except MedalbenchError as error:
             grades[place] = Grade(
                 competition_id=entry.competition_id,
@@ -44,8 +45,7 @@ def grade_entries(
     return [grades[place] for place in range(len(entries))]
 
 
-def _grade(grader: Grader, entry: Entry) -> Grade:
-    path = entry.submission_path
+def grade_listed_file(grader: Grader, path: Path | None) -> Grade:
     if path is not None and path.suffix.lower() not in _SUFFIXES:
         return grader.ungraded("missing", f"{path} does not end in .csv, so it counts as no submission.", path)
     return grader.grade(path)

@@ -29,6 +29,10 @@ class Grader:
         self.competition = competition
         self._data_dir = data_dir if isinstance(data_dir, DataDir) else DataDir.at(data_dir)
 
+    def load(self) -> None:
+        """Load the answers and thresholds now. Raises MedalbenchError if they cannot be had."""
+        _ = self.answers, self.thresholds
+
     def validate(self, path: Path) -> Verdict:
         """Whether `grade` would give a score. Raises MedalbenchError where `grade` would say `error`."""
         grade = self.grade(path)
@@ -39,10 +43,11 @@ class Grader:
     def grade(self, path: Path | None) -> Grade:
         """Never raises: what goes wrong is the Grade's `status` and `message`."""
         try:
-            self._prepared  # noqa: B018 - unprepared data is our fault, even if the file is missing too
+            _ = self._prepared  # Unprepared data is our fault, even if the file is missing too.
             if path is None or not path.exists():
                 return self.ungraded("missing", f"There is no file at {path}." if path else "No submission.", path)
-            score, repairs = self._score(path)
+            exact, repairs = score_of(path, self.competition, self.answers)
+            score = round(exact, SCORE_DECIMALS) or 0.0  # Never -0.0.
             medal = self.thresholds.medal_for(score)
         except InvalidSubmissionError as error:
             return self.ungraded("invalid", str(error), path)
@@ -116,15 +121,17 @@ class Grader:
     def _prepared(self) -> Prepared:
         return self._data_dir.require(self.competition, public=False)
 
-    def _score(self, path: Path) -> tuple[float, tuple[str, ...]]:
-        with np.errstate(all="ignore"):
-            predictions, repairs = read_predictions(path, self.competition.contract, self.answers)
-            score = float(self.competition.metric.function(self.answers.truth, predictions, **self.answers.context))
-        if not math.isfinite(score):
-            raise InvalidSubmissionError(
-                "The metric has no finite value for these predictions.", "Look for huge values, or for none at all."
-            )
-        return round(score, SCORE_DECIMALS) + 0.0, repairs
+
+def score_of(path: Path, competition: Competition, answers: Answers) -> tuple[float, tuple[str, ...]]:
+    """A submission's unrounded score, and its repairs. Raises InvalidSubmissionError."""
+    with np.errstate(all="ignore"):
+        predictions, repairs = read_predictions(path, competition.contract, answers)
+        score = float(competition.metric.function(answers.truth, predictions, **answers.context))
+    if not math.isfinite(score):
+        raise InvalidSubmissionError(
+            "The metric has no finite value for these predictions.", "Look for huge values, or for none at all."
+        )
+    return score, repairs
 
 
 def _is_there(path: Path | None) -> bool:

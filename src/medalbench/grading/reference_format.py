@@ -71,6 +71,11 @@ def _entry(line: int, value: Any) -> Entry:
 
 
 def grading_report(grades: Sequence[Grade]) -> dict[str, Any]:
+    return {**totals_of(grades), "competition_reports": list(grades)}
+
+
+def totals_of(grades: Sequence[Any]) -> dict[str, int]:
+    """The totals of Grades, or of anything with their flags."""
     return {
         "total_runs": len(grades),
         "total_runs_with_submissions": sum(grade.submission_exists for grade in grades),
@@ -80,13 +85,16 @@ def grading_report(grades: Sequence[Grade]) -> dict[str, Any]:
         "total_silver_medals": sum(grade.silver_medal for grade in grades),
         "total_bronze_medals": sum(grade.bronze_medal for grade in grades),
         "total_above_median": sum(grade.above_median for grade in grades),
-        "competition_reports": list(grades),
     }
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H-%M-%S-GMT")
 
 
 def write_grading_report(folder: Path, grades: Sequence[Grade]) -> Path:
     """Write `TIMESTAMP_grading_report.json`, and never over another report of the same second."""
-    stamp = datetime.now(UTC).strftime("%Y-%m-%dT%H-%M-%S-GMT")
+    stamp = timestamp()
     folder.mkdir(parents=True, exist_ok=True)
     for number in count(1):
         path = folder / f"{stamp}{'' if number == 1 else f'_v{number}'}_grading_report.json"

@@ -14,7 +14,7 @@ from medalbench.core.progress import tell
 from medalbench.core.quantities import format_duration
 from medalbench.core.split_key import digest_of
 from medalbench.definition.competition import Competition
-from medalbench.preparation.downloads import Downloads
+from medalbench.preparation.downloads import Downloads, is_offline
 from medalbench.preparation.existing import is_usable, verify_if_unverified
 from medalbench.preparation.install import install, opened
 from medalbench.preparation.layout import DataDir
@@ -65,8 +65,9 @@ class _Batch:
         if options.split_key is not None:
             digest_of(options.split_key)  # Refuses an empty key before any work.
         self._data_dir, self._options, self._progress = data_dir, options, progress
-        self._downloads = Downloads(data_dir, options.source, offline=options.offline)
-        self._texts = Texts(options.reference_dir, offline=options.offline)
+        offline = options.offline or is_offline()
+        self._downloads = Downloads(data_dir, options.source, offline=offline)
+        self._texts = Texts(options.reference_dir, offline=offline)
         self._space = Reservations(data_dir.root)
         self._refused: dict[str, MedalbenchError] = {}
 

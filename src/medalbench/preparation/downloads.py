@@ -1,5 +1,6 @@
 """Where each competition's download comes from: the user's folder, an earlier download, or Kaggle."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,10 @@ from medalbench.steps.archives import Archive
 if TYPE_CHECKING:
     from medalbench.preparation.kaggle import KaggleClient
     from medalbench.preparation.transfer import OnProgress
+
+
+def is_offline() -> bool:
+    return os.environ.get("MEDALBENCH_OFFLINE", "").lower() not in ("", "0", "false", "no")
 
 
 class Downloads:

@@ -25,16 +25,16 @@ def command(
     competitions_dir: options.CompetitionsDirOption = None,
 ) -> None:
     """List competitions, with complexity, size, metric, known flaws, and whether they are prepared."""
-    from medalbench.catalog.listing import listing_of
+    from medalbench.catalog.listing import list_selected
     from medalbench.preparation.layout import DataDir
 
-    catalog, data = Catalog(competitions_dir), DataDir.at(data_dir)
-    selection = Selection(ids, suites, lite, everything, list_file)
-    selected = catalog.select(selection) if selection else catalog.ids()
-    competitions = [catalog.get(competition_id, options.parse_edition(edition)) for competition_id in selected]
-    listings = [
-        listing_of(competition, prepared=data.locate(competition).has_answers()) for competition in competitions
-    ]
+    data = DataDir.at(data_dir)
+    listings = list_selected(
+        Catalog(competitions_dir),
+        Selection(ids, suites, lite, everything, list_file),
+        options.parse_edition(edition),
+        is_prepared=lambda competition: data.locate(competition).has_answers(),
+    )
     if as_json:
         print(to_json(listings))
     else:

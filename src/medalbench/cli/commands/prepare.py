@@ -22,7 +22,7 @@ def command(
     reference_dir: Annotated[
         Path | None, typer.Option(help="A checkout of openai/mle-bench to take the official texts from.")
     ] = None,
-    offline: Annotated[bool, typer.Option("--offline", envvar="MEDALBENCH_OFFLINE", help="Use no network.")] = False,
+    offline: Annotated[bool, typer.Option("--offline", help="Use no network; also MEDALBENCH_OFFLINE=1.")] = False,
     skip_verification: Annotated[
         bool, typer.Option("--skip-verification", help="Do not compare with the published checksums.")
     ] = False,

@@ -1,0 +1,1 @@
+"""The functions that `medalbench` exports. They take plain values, and hand them to the private packages."""

@@ -1,0 +1,67 @@
+"""Listing and preparing competitions."""
+
+from pathlib import Path
+
+from medalbench.api.arguments import AnyPath, Names, Paths, as_path, catalog_of, selection_of
+from medalbench.catalog.listing import Listing, list_selected
+from medalbench.core.errors import MedalbenchError
+from medalbench.core.records import Edition, parse_edition
+from medalbench.preparation.layout import DataDir
+
+
+def list_competitions(
+    competitions: Names | None = None,
+    *,
+    suite: str | None = None,
+    edition: Edition = "v1",
+    data_dir: AnyPath | None = None,
+    competitions_dir: Paths | None = None,
+) -> list[Listing]:
+    """The selected competitions, or all, with the fields that `medalbench list --json` prints."""
+    data = DataDir.at(as_path(data_dir))
+    return list_selected(
+        catalog_of(competitions_dir),
+        selection_of(competitions, suite),
+        parse_edition(edition),
+        is_prepared=lambda competition: data.locate(competition).has_answers(),
+    )
+
+
+def prepare(
+    competitions: Names | None = None,
+    *,
+    suite: str | None = None,
+    source: AnyPath | None = None,
+    reference_dir: AnyPath | None = None,
+    offline: bool = False,
+    skip_verification: bool = False,
+    keep_raw: bool = False,
+    answers_only: bool = False,
+    split_key: str | None = None,
+    workers: int = 2,
+    edition: Edition = "v1",
+    data_dir: AnyPath | None = None,
+    competitions_dir: Paths | None = None,
+) -> dict[str, Path]:
+    """Prepare what is not prepared yet, and return each competition's public folder.
+
+    If any competition fails, the others are still prepared before MedalbenchError is raised.
+    """
+    from medalbench.preparation.batch import PrepareOptions, prepare_all
+
+    catalog, data = catalog_of(competitions_dir), DataDir.at(as_path(data_dir))
+    selected = [catalog.get(name, parse_edition(edition)) for name in catalog.select(selection_of(competitions, suite))]
+    options = PrepareOptions(
+        source=as_path(source),
+        reference_dir=as_path(reference_dir),
+        offline=offline,
+        verify=not skip_verification,
+        keep_raw=keep_raw,
+        answers_only=answers_only,
+        split_key=split_key,
+        workers=workers,
+    )
+    outcomes = prepare_all(selected, data, options)
+    if failures := [f"{outcome.competition_id}: {outcome.error}" for outcome in outcomes if outcome.error]:
+        raise MedalbenchError("\n".join(failures))
+    return {competition.id: data.locate(competition).public for competition in selected}

@@ -25,7 +25,7 @@ def read_in_parts(source: RawPath, **options: Any) -> Iterator[Table]:
 
 
 class Spool:
-    """Rows kept in the scratch space as CSV, to be written in any order. Each costs 16 bytes of memory at most."""
+    """Rows kept in the scratch space as CSV, to be written in any order. Memory holds only their lengths."""
 
     def __init__(self, ctx: Context) -> None:
         self._path = ctx.scratch_folder() / "rows.csv"

@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from medalbench.analysis.paired import paired_difference
 
 COMPETITIONS = 75
-TRIALS = 4000
+TRIALS = 2000
 
 
 @dataclass(frozen=True)

@@ -90,10 +90,12 @@ def _shuffle_test(a: Outcomes, b: Outcomes) -> float:
 
 
 def _detectable_difference(a: Outcomes, b: Outcomes) -> float | None:
-    """About the smallest true difference that the test finds four times in five, given how much seeds vary here."""
+    """About the smallest true difference that the test finds three times in four, given how much seeds vary here."""
     competitions, seeds_a, seeds_b = len(a), a.shape[1], b.shape[1]
     if competitions < FEWEST_COMPETITIONS:
         return None
     variance = np.hstack([a, b]).var(axis=1, ddof=1).sum() * (1 / seeds_a + 1 / seeds_b)
-    fewest_medals = FEWEST_COMPETITIONS / min(seeds_a, seeds_b)
-    return min(100.0, 100 * max(_STANDARD_ERRORS_TO_DETECT * float(variance) ** 0.5, fewest_medals) / competitions)
+    # In competitions won. Medals come whole, which costs the test about one of them.
+    one_medal = 1 / min(seeds_a, seeds_b)
+    needed = max(_STANDARD_ERRORS_TO_DETECT * float(variance) ** 0.5 + one_medal, FEWEST_COMPETITIONS * one_medal)
+    return min(100.0, 100 * needed / competitions)

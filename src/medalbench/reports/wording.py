@@ -1,12 +1,14 @@
 """How figures are written, the same in every output."""
 
 from medalbench.analysis.figures import Report
+from medalbench.analysis.rates import Figures
 from medalbench.analysis.setup import conditions
 from medalbench.analysis.statistics import Rate
 from medalbench.core.quantities import format_duration
 from medalbench.core.text import counted
 
 NOTHING = "–"
+_FEW_COMPETITIONS = 15
 
 COLUMNS = {
     "submission_exists": "Made submission",
@@ -60,6 +62,12 @@ def error_bars(report: Report) -> str:
         f"{seeds if report.seeds > 1 else 'One seed has no standard error.'} "
         "The interval is a bootstrap over competitions: how much others like them would."
     )
+
+
+def bootstrap_remark(figures: Figures) -> str:
+    if figures.interval is None:
+        return "A bootstrap cannot say, as none differs from another."
+    return "A bootstrap, and rough on so few." if figures.competitions < _FEW_COMPETITIONS else "A bootstrap."
 
 
 def card(report: Report) -> dict[str, str]:

@@ -27,7 +27,7 @@ def main() -> None:
     path = Path(os.environ["SUBMISSION_DIR"]) / "submission.csv"
     log.info("The metric is %s.", task.metric)
 
-    from .submission import write_fallback
+    from .submission import refusal_of, write_fallback
 
     write_fallback(task, path)
     seconds_left = SHARE_OF_TIME * float(os.environ.get("TIME_LIMIT_SECS", 86400)) - (time.monotonic() - started)
@@ -43,7 +43,11 @@ def main() -> None:
         log.exception("Modelling failed. The last submission stands.")
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
-    sys.exit(0 if path.exists() else "There is neither a sample submission nor a table of test rows to start from.")
+    if not path.exists():
+        sys.exit("There is neither a sample submission nor a table of test rows to start from.")
+    if refusal := refusal_of(path):
+        log.info("The validator replied %s, so the fallback stands.", refusal)
+        write_fallback(task, path)
 
 
 def solve(task: Task, seed: int, path: Path) -> None:
@@ -68,8 +72,10 @@ def solve(task: Task, seed: int, path: Path) -> None:
 
 
 def start_log(path: Path) -> None:
-    handlers: list[logging.Handler] = [logging.StreamHandler(sys.stdout), logging.FileHandler(path, encoding="utf-8")]
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S", handlers=handlers)
+    log.setLevel(logging.INFO)
+    log.handlers = [logging.StreamHandler(sys.stdout), logging.FileHandler(path, encoding="utf-8")]
+    for handler in log.handlers:
+        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
     warnings.simplefilter("ignore")
 
 

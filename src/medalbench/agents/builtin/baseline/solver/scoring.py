@@ -32,16 +32,23 @@ def _correlation(truth: Array, predicted: Array) -> float:
     return float(np.nan_to_num(np.corrcoef(truth, predicted)[0, 1]))
 
 
+def _error_rate(truth: Array, labels: Array) -> float:
+    return float(np.mean(truth != labels))
+
+
 def _usual_loss(truth: Array, predicted: Array) -> float:
-    return log_loss(truth, predicted) if predicted.ndim == 2 else squared_error(truth, predicted)
+    """For a metric that is not named below: by whether probabilities, labels or quantities are predicted."""
+    if predicted.ndim == 2:
+        return log_loss(truth, predicted)
+    return _error_rate(truth, predicted) if predicted.dtype.kind == "i" else squared_error(truth, predicted)
 
 
 # By the first of these words that the metric's name holds.
 _LOSSES: dict[str, Loss] = {
     "auc": lambda truth, chances: 1 - _auc(truth, chances),
     "balanced": lambda truth, labels: 1 - metrics.balanced_accuracy_score(truth, labels),
-    "accuracy": lambda truth, labels: float(np.mean(truth != labels)),
-    "micro-f1": lambda truth, labels: float(np.mean(truth != labels)),
+    "accuracy": _error_rate,
+    "micro-f1": _error_rate,
     "f1": lambda truth, labels: 1 - metrics.f1_score(truth, labels, average="macro"),
     "quadratic": lambda truth, grades: 1 - metrics.cohen_kappa_score(truth.astype(int), grades, weights="quadratic"),
     "matthews": lambda truth, labels: 1 - metrics.matthews_corrcoef(truth, labels),

@@ -1,6 +1,8 @@
 """Writing the submission, whole or not at all."""
 
+import os
 import shutil
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,12 @@ def write_fallback(task: Task, path: Path) -> None:
         shutil.copyfile(task.sample, path)
     else:
         pd.read_csv(task.sample, dtype=str, keep_default_na=False).to_csv(path, index=False)
+
+
+def refusal_of(path: Path) -> str | None:
+    """The validator's reply, if it refuses the file."""
+    reply = subprocess.run(["bash", os.environ["VALIDATE_SCRIPT"], path], capture_output=True, text=True).stdout
+    return reply.strip() if "Submission invalid" in reply else None
 
 
 def _constant(task: Task, column: Column) -> object:

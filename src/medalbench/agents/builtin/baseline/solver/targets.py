@@ -100,8 +100,8 @@ def find_targets(task: Task, tables: Tables) -> list[Target]:
     if any(column.kind not in ("number", "label") for column in task.columns):
         raise CannotModelError("it asks for text, masks or boxes")
     if all(name in train for name in task.names):
-        if len(task.names) > 1 and task.metric_is("multi-class"):
-            labels = train[task.names].apply(pd.to_numeric).idxmax(axis=1)
+        if len(task.names) > 1 and task.rows_sum_to_one:
+            labels = train[task.names].apply(pd.to_numeric).dropna().idxmax(axis=1).reindex(train.index)
             return [Chances(name="the class", columns={name: name for name in task.names}, **_classes(task, labels))]
         return [_column_target(task, column, train[column.name]) for column in task.columns]
     only_in_training = [name for name in train if name not in tables.test]

@@ -31,6 +31,10 @@ class Task:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @property
+    def rows_sum_to_one(self) -> bool:
+        return self.metric_is("multi-class") or any("add up to 1" in rule for rule in self.rules)
+
     def metric_is(self, *words: str) -> bool:
         return any(word in self.metric for word in words)
 

@@ -94,6 +94,12 @@ def test_it_gives_up_on_a_model_that_never_acts(react):
     assert len(react(["Hmm."]).requests) == 5
 
 
+def test_it_is_warned_once_before_it_finishes_empty_handed(react):
+    done = react(["FINISH"])
+    assert len(done.requests) == 2
+    assert "no valid submission" in done.requests[1].text
+
+
 def test_a_hung_or_loud_command_does_not_stop_it(react):
     script = [bash(f"echo valid > {TARGET}"), bash(f"echo half > {TARGET}; seq 200000; sleep 600"), "FINISH"]
     done = react(script, "command-timeout=2")

@@ -63,6 +63,7 @@ def test_each_model_has_its_own_server_and_key(tmp_path, monkeypatch):
         ("/v1/chat/completions", {"model": ["tiny"]}, 404),
         ("/v1/chat/completions", {"models": ["huge"]}, 403),
         ("/v1/responses", {"background": True}, 403),
+        ("/v1/responses", {"service_tier": "priority"}, 403),
         ("/v1/responses", {"tools": [{"type": "web_search"}]}, 403),
         ("/v1/chat/completions", {"web_search_options": {}}, 403),
         ("/v1/messages", {"messages": [{"content": [{"source": {"url": "https://labels.test/a.pdf"}}]}]}, 403),

@@ -59,4 +59,6 @@ def find_installation(name: str, install: Install) -> Installation:
         )
     base = Path(read_record(folder / RECORD_NAME, Installed, newest_version=FORMAT_VERSION).base_prefix)
     python = folder / "env" / "bin" / "python"
-    return Installation(python, (folder,) if base.is_relative_to(folder) else (folder, base))
+    # The host's /usr is shown by bubblewrap anyway, and must not be laid over an image's.
+    shown_anyway = base.is_relative_to(folder) or base in (Path("/usr"), Path("/usr/local"))
+    return Installation(python, (folder,) if shown_anyway else (folder, base))

@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from medalbench.agents.agent import Agent
@@ -82,11 +83,10 @@ def _make(folder: Path, wanted: Install, package: Path | None) -> None:
 def _base_python(version: str, folder: Path) -> str:
     """A Python of this version or later: ours, one on PATH, or else a new one inside `folder`."""
     if sys.version_info >= tuple(map(int, version.split("."))):
-        return sys.executable
-    if (found := shutil.which(f"python{version}")) and not subprocess.run(
-        [found, "-c", "import ensurepip"], capture_output=True
-    ).returncode:
-        return found
+        return str(Path(sys.executable).resolve())
+    # What is on PATH may be a shim or a link, which the sandbox would not show.
+    with suppress(MedalbenchError, FileNotFoundError):
+        return _run([f"python{version}", "-c", "import os, sys; print(os.path.realpath(sys.executable))"]).strip()
     print(f"Installing Python {version}", file=sys.stderr)
     if conda := next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None):
         channel = ["--override-channels", "--channel", "conda-forge"]

@@ -17,6 +17,11 @@ def objection(body: dict[str, Any], *, open_network: bool) -> str | None:
     for field in _UNCOUNTED_FIELDS:
         if body.get(field):
             return f"The field `{field}` is not passed on, since the call could not be counted."
+    if (
+        body.get("service_tier") not in (None, "auto", "default", "flex", "standard_only")
+        or body.get("speed") == "fast"
+    ):
+        return "A faster tier of service is not passed on, since it costs more than the price that is counted."
     if not open_network and (fetching := next(_fetching_parts(body), None)):
         return f"{fetching} would have the provider reach the network, which only --network open allows."
     return None

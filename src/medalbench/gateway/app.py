@@ -69,10 +69,12 @@ class App:
     async def _sort(self, client: socket.socket, server: web.Server) -> None:
         """A tunnel is not HTTP after its first lines, so it is told apart before aiohttp reads from it."""
         with client, suppress(OSError):
-            if await _first_bytes(client) == _CONNECT:
-                await self._network.tunnel(*await asyncio.open_unix_connection(sock=client.dup()))
+            is_tunnel = await _first_bytes(client) == _CONNECT
+            handed_on = socket.socket(fileno=client.detach())
+            if is_tunnel:
+                await self._network.tunnel(*await asyncio.open_unix_connection(sock=handed_on))
             else:
-                await asyncio.get_running_loop().connect_accepted_socket(server, client.dup())
+                await asyncio.get_running_loop().connect_accepted_socket(server, handed_on)
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:

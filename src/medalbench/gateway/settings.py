@@ -57,13 +57,9 @@ class GatewaySettings(msgspec.Struct, frozen=True):
         """What points an agent's HTTP and model clients at the gateway, which it reaches at `url`."""
         proxy = {"HTTP_PROXY": url, "HTTPS_PROXY": url, "NO_PROXY": "localhost,127.0.0.1"}
         variables = {"VALIDATION_URL": f"{url}/validate", **proxy, **{name.lower(): proxy[name] for name in proxy}}
+        # Also without a model, so that a call is told which flag it lacks.
+        variables |= {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_BASE": f"{url}/v1", "ANTHROPIC_BASE_URL": url}
         if self.models:
             variables |= dict.fromkeys(PROVIDER_KEY_VARIABLES, PLACEHOLDER_KEY)
-            variables |= {
-                "MODEL": self.models[0].name,
-                "MODELS": ",".join(route.name for route in self.models),
-                "OPENAI_BASE_URL": f"{url}/v1",
-                "OPENAI_API_BASE": f"{url}/v1",
-                "ANTHROPIC_BASE_URL": url,
-            }
+            variables |= {"MODEL": self.models[0].name, "MODELS": ",".join(route.name for route in self.models)}
         return variables

@@ -6,8 +6,6 @@ import json
 import os
 import shutil
 import time
-import urllib.error
-import urllib.request
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +52,9 @@ def duration(seconds: float) -> str:
 
 def validate(path: Path) -> tuple[bool, str]:
     """The host's verdict on a file, which never holds a score."""
+    import urllib.error
+    import urllib.request
+
     if not path.is_file():
         return False, f"There is no file {path}."
     with path.open("rb") as file:

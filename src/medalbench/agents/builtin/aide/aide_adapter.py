@@ -5,6 +5,7 @@ import itertools
 import os
 import random
 import sys
+import warnings
 from typing import Any
 
 import aide_backend
@@ -103,6 +104,8 @@ def configure() -> Any:
 
 
 def main() -> None:
+    # AIDE's plot of a flat tree divides by zero.
+    warnings.filterwarnings("ignore", category=RuntimeWarning, module="aide")
     random.seed(int(os.environ.get("SEED", 0)))
     backend.provider_to_query_func.update(dict.fromkeys(backend.provider_to_query_func, aide_backend.query))
     cfg = configure()

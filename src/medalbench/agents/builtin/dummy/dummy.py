@@ -9,7 +9,7 @@ import shutil
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -24,6 +24,8 @@ def main() -> None:
     if task.get("sample_submission"):
         with unpacked(attempt.DATA / task["sample_submission"]) as sample, attempt.SUBMISSION.open("wb") as target:
             shutil.copyfileobj(sample, target)
+        if task["metric"]["name"].endswith("correlation"):
+            vary_constant_columns([column["name"] for column in task["columns"] if column["kind"] == "number"])
         print(f"Handed in {task['sample_submission']}.")
         return
     for path in sorted(attempt.DATA.glob("*test*")):
@@ -51,6 +53,23 @@ def unpacked(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
             yield plain
 
 
+def vary_constant_columns(names: list[str]) -> None:
+    """A constant has no correlation, so such a sample is itself invalid."""
+    with attempt.SUBMISSION.open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    for name in names:
+        if all(row[name] == rows[0][name] for row in rows):
+            rows[0][name] = "0" if float(rows[0][name]) else "1"
+    write(list(rows[0]), rows)
+
+
+def write(names: list[str], rows: Iterable[dict[str, Any]]) -> None:
+    with attempt.SUBMISSION.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, names, extrasaction="ignore", lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
 def from_test_table(path: Path, task: dict[str, Any]) -> bool:
     """Keep the columns that the table has, and fill the others with the least that each allows."""
     csv.field_size_limit(2**31 - 1)
@@ -60,10 +79,7 @@ def from_test_table(path: Path, task: dict[str, Any]) -> bool:
         if not set(task["key"]) <= set(rows.fieldnames or []):
             return False
         fillers = {column["name"]: column.get("minimum") or 0 for column in task["columns"]}
-        with attempt.SUBMISSION.open("w", encoding="utf-8", newline="") as target:
-            writer = csv.DictWriter(target, [*task["key"], *fillers], extrasaction="ignore", lineterminator="\n")
-            writer.writeheader()
-            writer.writerows({**fillers, **row} for row in rows)
+        write([*task["key"], *fillers], ({**fillers, **row} for row in rows))
     return True
 
 

@@ -70,6 +70,8 @@ def _from_text(text: str) -> list[Action]:
             actions.append(Action("finish", {}))
         elif re.fullmatch(r"\s*((SUBMIT .*|FINISH)\s*)+", match["code"]):
             actions += _from_text(match["code"])
+        elif not match["code"].strip():
+            continue
         elif language in ("bash", "sh", "shell", ""):
             actions.append(Action("bash", {"command": match["code"]}))
         elif language in ("python", "py", "python3"):

@@ -20,6 +20,9 @@ class Best:
         # The model's last write to the submission's own path, set aside in favour of the best.
         self._displaced = attempt.HOME / "displaced-submission.csv"
 
+    def exists(self) -> bool:
+        return _KEPT.exists()
+
     def submit(self, path: Path, score: object) -> str:
         if path.resolve() == attempt.SUBMISSION.resolve() and self._displaced.exists():
             path = self._displaced
@@ -44,7 +47,7 @@ class Best:
         valid, verdict = attempt.validate(attempt.SUBMISSION)
         if valid and self._score is None:
             attempt.copy_whole(attempt.SUBMISSION, _KEPT)
-        elif _KEPT.exists():
+        elif self.exists():
             if attempt.SUBMISSION.is_file():
                 attempt.copy_whole(attempt.SUBMISSION, self._displaced)
             self._restore()

@@ -6,7 +6,7 @@ import argparse
 import json
 import os
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attempt
 import chat
@@ -17,7 +17,8 @@ from best import Best
 _MAX_IDLE_REPLIES = 5
 _MIN_CONTEXT = 2000
 
-Message = dict[str, Any]
+if TYPE_CHECKING:
+    Message = dict[str, Any]
 
 
 class React:
@@ -27,6 +28,7 @@ class React:
         self.guide = GUIDE.format(code=attempt.CODE, timeout=attempt.duration(settings.command_timeout))
         self.briefing = f"{attempt.briefing()}\n\n# The submission\n{json.dumps(attempt.task())}"
         self.steps: list[list[Message]] = []
+        self.finished = self.warned = False
         self.max_context: int = settings.max_context
 
     def run(self) -> None:
@@ -38,7 +40,7 @@ class React:
             print(f"\n=== Step {step} ===\n{reply['content']}")
             actions = actions_in(reply)
             results = [self.act(action, step) for action in actions]
-            if any(action.name == "finish" for action in actions):
+            if self.finished:
                 return
             idle = 0 if actions else idle + 1
             self.remember(reply, actions, results, attempt.what_is_left(step))
@@ -79,11 +81,16 @@ class React:
         elif action.name == "submit" and isinstance(path, str):
             result = self.best.submit(attempt.CODE / path, action.arguments.get("score"))
         elif action.name == "finish":
-            result = "Finished."
+            result = self.finish()
         else:
             result = "Nothing was done. The actions are bash(command), submit(path, score) and finish()."
         print(result)
         return result
+
+    def finish(self) -> str:
+        self.finished = self.best.exists() or self.warned
+        self.warned = True
+        return "Finished." if self.finished else "You have no valid submission. Submit one, or finish again to give up."
 
     def execute(self, language: str, code: str, step: int) -> str:
         """Every command is kept as a file, so the run shows all the code that made its submission."""

@@ -1,0 +1,123 @@
+"""The real scaffolds train a real model on the real spaceship-titanic. Only the language model is scripted.
+
+OpenHands runs with MEDALBENCH_TEST_OPENHANDS=1, and MLAB with MEDALBENCH_TEST_MLAB=PATH/TO/MLAgentBench.
+"""
+
+import json
+import os
+import re
+
+import pytest
+
+from medalbench.gateway.events import Connection, Validation
+from tests.support.agent_runs import TITANIC, events_of, holds_the_key, run_one, titanic_script
+from tests.support.cli import medalbench
+from tests.support.model_server import Fail, ModelServer, Say
+from tests.support.needs import TOOLS
+
+pytestmark = pytest.mark.system
+
+INSTALLED = {"MEDALBENCH_AGENTS_DIR": TOOLS / "agents"}
+SUBMISSION = "/home/submission/submission.csv"
+TRAIN = f"cat > train.py <<'END'\n{titanic_script('/home/data', SUBMISSION)}END\npython train.py"
+
+
+def opted_in(variable):
+    return os.environ.get(variable) or pytest.skip(f"runs only with {variable} set")
+
+
+def build(*arguments):
+    done = medalbench("build", *arguments, env=INSTALLED, timeout=540)
+    assert done.returncode == 0, done.stderr
+
+
+def compete(out, agent, provider, *flags, model="tiny"):
+    flags = ["--agent", agent, "--cpus", 1, *flags]
+    attempt = run_one(out, *flags, competition=TITANIC, provider=provider, model=model, env=INSTALLED)
+    output = attempt.files.output.read_text()
+    assert (attempt.result.outcome, attempt.grade.status) == ("finished", "graded"), output
+    assert attempt.grade.score > 0.75, output
+    assert attempt.result.usage.model_calls > 0
+    assert any("HistGradientBoosting" in path.read_text() for path in attempt.files.code.rglob("*.py"))
+    assert not events_of(attempt, Connection)
+    assert not holds_the_key(out)
+    print(f"{agent}: score {attempt.grade.score}, {attempt.result.usage.model_calls} calls")
+    return attempt
+
+
+def test_react(tmp_path):
+    script = [
+        Say("Train.", "bash", {"command": TRAIN}),
+        Say("", "submit", {"path": SUBMISSION, "score": 0.78}),
+        Say("", "finish"),
+    ]
+    with ModelServer(script) as provider:
+        compete(tmp_path / "run", "react", provider)
+
+
+def test_aide_keeps_its_best_valid_node(tmp_path):
+    drafts = iter(
+        [
+            titanic_script("input", "working/submission.csv"),
+            titanic_script("input", SUBMISSION, columns=["Age"]),
+            "print('accuracy 0.99')",
+            "raise ValueError('accuracy 1')",
+        ]
+    )
+    troubles = iter([Fail(429, headers={"Retry-After": "1"}), "It looks fine to me."])
+
+    def review(request):
+        accuracy = json.loads(re.findall(r"accuracy ([\d.]+)", request.text)[-1])
+        verdict = {"is_bug": False, "summary": "Ran.", "metric": accuracy, "lower_is_better": accuracy < 0.7}
+        return next(troubles, None) or Say("", "submit_review", verdict)
+
+    build("aide")
+    with (
+        ModelServer(lambda request: f"A plan.\n```python\n{next(drafts)}\n```") as coder,
+        ModelServer(review) as reviewer,
+    ):
+        second = ["--model", "judge", "--model-url", f"judge={reviewer.url}"]
+        attempt = compete(tmp_path / "run", "aide", coder, "--step-limit", 4, *second, model="gpt-4o")
+    assert [event.valid for event in events_of(attempt, Validation)] == [True, True]
+    assert "and 1 steps" in coder.requests[-1].text
+    assert "HomePlanet" in coder.requests[0].text
+    assert {request.body["model"] for request in reviewer.requests} == {"judge"}
+
+
+@pytest.mark.parametrize("model", ["tiny", "claude-sonnet-4-5"])
+def test_openhands(tmp_path, model):
+    opted_in("MEDALBENCH_TEST_OPENHANDS")
+    build("openhands")
+    create = {"command": "create", "path": "/home/code/train.py", "file_text": titanic_script("/home/data", SUBMISSION)}
+    script = [
+        Say("Write.", "file_editor", create),
+        Say("Train.", "terminal", {"command": "python train.py", "timeout": 300}),
+        Say("Check.", "terminal", {"command": f"bash /home/validate_submission.sh {SUBMISSION}"}),
+        Say("Done.", "finish", {"message": "Done."}),
+    ]
+    with ModelServer(script) as provider:
+        compete(tmp_path / "run", "openhands", provider, "--set", "remind-every=2", model=model)
+    assert len(provider.requests) == 4
+    assert "and 498 steps" in provider.requests[-1].text
+    assert "Submission is valid" in provider.requests[-1].text
+
+
+def test_mlab(tmp_path):
+    def act(action, **arguments):
+        notes = "Reflection: -\nResearch Plan and Status: -\nFact Check: -\nThought: -"
+        return f"{notes}\nAction: {action}\nAction Input: {json.dumps(arguments)}"
+
+    build("mlab", "--source", opted_in("MEDALBENCH_TEST_MLAB"))
+    script = [
+        act("List Files", dir_path="data/"),
+        "Not in the format.",
+        act("Edit Script (AI)", script_name="train.py", edit_instruction="Train.", save_name="train.py"),
+        f"```python\n{titanic_script('data', 'submission/submission.csv')}```",
+        act("Execute Script", script_name="train.py"),
+        act("Validate Submission", file_name="submission/submission.csv"),
+        act("Final Answer", final_answer="Done."),
+    ]
+    with ModelServer(script) as provider:
+        compete(tmp_path / "run", "mlab", provider)
+    assert "train.csv" in provider.requests[1].text.rpartition("Observation:")[2]
+    assert "Submission is valid.\nLeft: " in provider.requests[-1].text

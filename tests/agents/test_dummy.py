@@ -1,0 +1,31 @@
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from medalbench.agents.loading import load_agent
+from medalbench.catalog import Catalog
+from medalbench.core.files import to_json
+from medalbench.definition.task import task_of
+from medalbench.grading import Grader
+from tests.support.packs import KAGGLE_IDS, Pack
+
+# No public sample, a zipped one, a 7z, an odd name, and one that is invalid as it stands.
+ODD = ("billion-word", "text-normalization-challenge-english", "statoil", "multi-modal", "us-patent")
+CASES = [pytest.param(name, marks=() if name.startswith(ODD) else pytest.mark.system) for name in KAGGLE_IDS]
+
+
+@pytest.mark.parametrize("competition_id", CASES)
+def test_dummy_is_valid_from_public_files_alone(tmp_path, competition_id):
+    prepared, competition = tmp_path / competition_id / "prepared", Catalog().get(competition_id)
+    with zipfile.ZipFile(Pack(competition_id).folder / "prepared.zip") as archive:
+        archive.extractall(prepared)
+    (tmp_path / "task.json").write_text(to_json(task_of(competition, prepared / "public")))
+    load_agent("dummy").copy_to(tmp_path / "agent")
+
+    places = {"HOME": tmp_path, "DATA_DIR": prepared / "public", "SUBMISSION_DIR": tmp_path}
+    subprocess.run([sys.executable, tmp_path / "agent/dummy.py"], env=places, check=True)
+
+    verdict = Grader(competition, tmp_path).validate(tmp_path / "submission.csv")
+    assert verdict.valid, verdict.message

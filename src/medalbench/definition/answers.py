@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from medalbench.submissions.cells import Cells
@@ -20,6 +21,8 @@ class AnswerTable:
     names: Mapping[str, str] = field(default_factory=dict)
     # What else the metric or a kind needs: expressions on the file's columns, which are all text.
     context: Mapping[str, pl.Expr] = field(default_factory=dict)
+    # Whether a numeric answer may be blank. Otherwise a blank is damage, which must not pass for the agent's fault.
+    has_gaps: bool = False
 
     def load(self, private: Path, contract: Contract) -> Answers:
         table = scan_text(private / self.file)
@@ -30,6 +33,8 @@ class AnswerTable:
         frame = table.select(*columns, **{f"\0{name}": value for name, value in self.context.items()}).collect()
         context: dict[str, Any] = {name: _as_array(frame[f"\0{name}"]) for name in self.context}
         truth = [kind.parse_answers(Cells(frame[name], context)) for name, kind in contract.columns.items()]
+        if not self.has_gaps and any(isinstance(column, np.ndarray) and np.isnan(column).any() for column in truth):
+            raise ValueError("a numeric answer is blank")
         return Answers(keys_of(frame, contract), combine(truth), context, tuple(classes))
 
 

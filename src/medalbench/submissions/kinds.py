@@ -70,10 +70,7 @@ class Number(Kind):
         return values
 
     def parse_answers(self, cells: Cells) -> NDArray[np.float64]:
-        values = parse_floats(cells).to_numpy()
-        if not self.allow_blank and not self.scored_rows:
-            cells.refuse(~np.isfinite(values), "is not a finite number")
-        return values
+        return parse_floats(cells).to_numpy()
 
 
 PROBABILITY = Number(minimum=0, maximum=1)

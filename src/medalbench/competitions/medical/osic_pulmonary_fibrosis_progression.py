@@ -60,7 +60,7 @@ V1 = Competition(
         check_against_answers=_check_scored_weeks,
     ),
     metric=Metric("modified-laplace-log-likelihood", laplace_log_likelihood),
-    answers=AnswerTable("test.csv", context={"scored": LAST_THREE_VISITS}),
+    answers=AnswerTable("test.csv", context={"scored": LAST_THREE_VISITS}, has_gaps=True),
     prepare=prepare,
     flaws=(
         Flaw(

@@ -52,7 +52,9 @@ class Apptainer:
 
     def image_digest(self, image: str) -> str:
         path = _image_path(image)
-        return f"sha256:{_folder_digest(path) if path.is_dir() else _file_digest(path, path.stat().st_size, path.stat().st_ctime_ns)}"
+        if path.is_dir():
+            return f"sha256:{_folder_digest(path)}"
+        return f"sha256:{_file_digest(path, path.stat().st_size, path.stat().st_ctime_ns)}"
 
     def start(self, request: Request) -> Handle:
         furnish(request)

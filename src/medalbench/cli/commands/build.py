@@ -14,7 +14,7 @@ from medalbench.sandboxes import building
 
 def command(
     agent: Annotated[
-        str | None, Argument(metavar="[AGENT]", help="A name or a folder. Without one: the standard image.")
+        str | None, Argument(metavar="AGENT", help="A name or a folder. Without one: the standard image.")
     ] = None,
     sandbox: Annotated[str, Option(metavar="NAME", help="What builds an image: auto, podman or docker.")] = "auto",
     source: Annotated[

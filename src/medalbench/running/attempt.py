@@ -81,7 +81,7 @@ def _supervised(job: Job, record: RunRecord, start: Start, blank: Pending, stop:
     request = stage.request(hidden=[Path(job.run), workspace.parent], log=files.output)
     validate = sources.grader(job.competition_id).validate
     with Gateway(spec.gateway_settings(), stage.socket, files.events, validate=validate) as gateway:
-        supervisor = Supervisor(job, spec.identity, request.home, gateway, stop)
+        supervisor = Supervisor(job, spec.identity, request, gateway, stop)
         if stop.is_set():
             raise AbandonedError
         with sandbox.start(request) as handle:
@@ -98,7 +98,7 @@ def _supervised(job: Job, record: RunRecord, start: Start, blank: Pending, stop:
         usage=read_usage(files),
         outage=supervisor.saw_outage or outage is not None,
         limits=_enforcement(sandbox, spec.identity.limits),
-        gaps=stage.gaps(request),
+        gaps=(*sandbox.gaps, *stage.gaps(request)),
     )
     excuse = f"The provider of {outage.model} was down: {outage.reason}" if outage else _disk_filled(workspace)
     return replace(blank, result=result, excuse=excuse)

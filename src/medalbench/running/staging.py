@@ -22,7 +22,6 @@ from medalbench.sandboxes.hardware import visible_gpus
 from medalbench.sandboxes.protocol import GATEWAY_URL, Mount, Request
 
 _MOST_COPIED = 2 * GIB
-_NAMED_BY_MOUNT = "The data's host path, which names the competition, was in the agent's mount table."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +80,8 @@ class Stage:
         )
 
     def gaps(self, request: Request) -> tuple[str, ...]:
-        return (_NAMED_BY_MOUNT,) if self.obfuscated and request.data == self.prepared.public else ()
+        """The data's own path names the competition."""
+        return ("competition-named",) if self.obfuscated and request.data == self.prepared.public else ()
 
     def _texts(self) -> dict[str, str]:
         task = task_of(self.prepared.competition, self.prepared.public)

@@ -5,7 +5,6 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from medalbench.core.files import file_digest, write_record
 from medalbench.core.quantities import format_duration, format_size
@@ -14,12 +13,13 @@ from medalbench.running.job import Job
 from medalbench.running.records import Outcome, Progress, Snapshot, Usage
 from medalbench.running.spec import GIB, Identity
 from medalbench.sandboxes.collect import RefusedFileError, take_file
-from medalbench.sandboxes.protocol import Exit, Handle
+from medalbench.sandboxes.protocol import Exit, Handle, Request
 from medalbench.sandboxes.workspace import disk_usage
 
 SUBMISSION = "submission/submission.csv"
 MAX_SUBMISSION_BYTES = 4 * GIB
 
+_OVER_BUDGET: tuple[Outcome, str] = ("over_budget", "The agent asked for a model call beyond its budget.")
 _TICK_SECONDS = 0.1
 _HEARTBEAT_SECONDS = 2.0
 # A shutdown or a preemption signals the agent too, and its news may reach the agent before it reaches us.
@@ -45,7 +45,7 @@ class Ending:
 class Supervisor:
     job: Job
     identity: Identity
-    home: Path
+    request: Request
     gateway: Gateway
     stop: threading.Event
     snapshots: list[Snapshot] = field(default_factory=list)
@@ -54,6 +54,9 @@ class Supervisor:
     _next_heartbeat: float = 0.0
     _next_disk_check: float = 0.0
     _next_snapshot: float = 0.0
+
+    def __post_init__(self) -> None:
+        self._staged_bytes = disk_usage(self.request.workspace) if self.identity.limits.disk_bytes else 0
 
     def watch(self, handle: Handle) -> Ending:
         """Return when none of the agent's processes is left."""
@@ -80,10 +83,10 @@ class Supervisor:
         if self.stop.is_set():
             raise AbandonedError
         if self.gateway.over_budget:
-            return "over_budget", "The agent asked for a model call beyond its budget."
+            return _OVER_BUDGET
         allowed, began = self.identity.limits.disk_bytes, self.seconds
         if allowed and began >= self._next_disk_check:
-            used = disk_usage(self.home)
+            used = disk_usage(self.request.workspace) - self._staged_bytes
             self._next_disk_check = self.seconds + max(0.5, 20 * (self.seconds - began))
             if used > allowed:
                 return "failed", f"The agent used {format_size(used)} of disk, over its {format_size(allowed)}."
@@ -94,7 +97,7 @@ class Supervisor:
         if exit.out_of_memory:
             return Ending("out_of_memory", "The agent ran out of memory.", exit.code, seconds)
         if self.gateway.over_budget:
-            return Ending("over_budget", "The agent asked for a model call beyond its budget.", exit.code, seconds)
+            return Ending(*_OVER_BUDGET, exit.code, seconds)
         if exit.code == 0:
             return Ending("finished", "", 0, seconds)
         if seconds >= limits.time_seconds:
@@ -122,7 +125,7 @@ class Supervisor:
         seconds, usage = self.seconds, self.gateway.usage
         draft, digest = self.job.files.snapshot(".draft"), None
         with suppress(RefusedFileError):
-            if take_file(self.home, SUBMISSION, draft, max_size=MAX_SUBMISSION_BYTES):
+            if take_file(self.request.home, SUBMISSION, draft, max_size=MAX_SUBMISSION_BYTES):
                 digest = file_digest(draft)
                 draft.replace(self.job.files.snapshot(digest))
         self.snapshots.append(Snapshot(seconds=seconds, digest=digest, tokens=usage.tokens, cost=usage.cost))

@@ -1,6 +1,6 @@
 """Attempts on this machine, each in a worker process with cores and GPUs of its own."""
 
-import select
+import selectors
 import subprocess
 import sys
 import time
@@ -89,8 +89,11 @@ class LocalExecutor:
     def poll(self, jobs: Sequence[Job], timeout: float) -> dict[str, Gone]:
         busy = {slot.job: slot for slot in self.slots if slot.job}
         gone = {job.name: Gone() for job in jobs if job.name not in busy}
-        ready, _, _ = select.select(list(busy.values()), [], [], timeout)
-        return gone | {name: slot.reply() for name, slot in busy.items() if slot in ready}
+        with selectors.PollSelector() as selector:
+            for slot in busy.values():
+                selector.register(slot, selectors.EVENT_READ)
+            ready = {key.fd for key, _ in selector.select(timeout)}
+        return gone | {name: slot.reply() for name, slot in busy.items() if slot.fileno() in ready}
 
     def cancel(self, jobs: Sequence[Job]) -> None:
         names = {job.name for job in jobs}

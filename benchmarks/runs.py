@@ -1,0 +1,60 @@
+"""The harness's own time per attempt, and `status` and `report` on a very large run.
+
+python -m benchmarks.runs [--attempts 225] [--stored 10000]
+"""
+
+import argparse
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from medalbench.catalog import Catalog
+from medalbench.running.directory import load_run
+from tests.support.runs import write_run
+
+
+def timed(*words: object) -> float:
+    began = time.perf_counter()
+    subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
+def harness(folder: Path, attempts: int) -> None:
+    data, out = ["--suite", "starter", "--data-dir", folder / "data"], folder / "dummy"
+    timed("-m", "medalbench", "prepare", *data)
+    seconds = timed("-m", "medalbench", "run", *data, "--agent", "dummy", "--seeds", attempts // 3, "--out", out)
+    results = [attempt.result for attempt in load_run(out).attempts if attempt.result]
+    assert [result.grade.status for result in results] == ["graded"] * (attempts // 3 * 3)
+    each, agent = seconds / len(results), sum(result.seconds for result in results) / len(results)
+    print(f"{len(results)} attempts of dummy, one at a time: {seconds:.1f} s")
+    print(f"  {each:.3f} s each, of which the harness {each - agent:.3f} s: {each / agent:.1f} times the agent alone")
+
+
+def large_run(folder: Path, attempts: int) -> None:
+    competitions, draw = Catalog().suite("split75"), random.Random(0)
+    seeds = -(-attempts // len(competitions))
+    verdicts = ["gold", "bronze", "median", "none", "none", "invalid", "missing"]
+    out = write_run(folder / "large", {name: draw.choices(verdicts, k=seeds) for name in competitions})
+    parse = "import json, pathlib, sys; [json.loads(p.read_bytes()) for p in pathlib.Path(sys.argv[1]).glob('*/*/*/result.json')]"
+    floor = min(timed("-c", parse, out) for _ in range(3))
+    print(f"{seeds * len(competitions):,} stored attempts, best of 3; parsing their results with json: {floor:.2f} s")
+    for command in (["status"], ["status", "--json"], ["report"], ["report", "--json"]):
+        seconds = min(timed("-m", "medalbench", *command, out) for _ in range(3))
+        print(f"  {' '.join(command):14} {seconds:.2f} s, {seconds / floor:.1f} times that")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--attempts", type=int, default=225)
+    parser.add_argument("--stored", type=int, default=10_000)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        harness(Path(folder), options.attempts)
+        large_run(Path(folder), options.stored)
+
+
+if __name__ == "__main__":
+    main()

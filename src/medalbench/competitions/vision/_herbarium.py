@@ -38,7 +38,8 @@ SINGLETONS_UNTESTED = Flaw(
 def task_text(train_metadata: str, test_metadata: str) -> str:
     return f"""Each image is a pressed plant on a herbarium sheet. There are many thousands of species, most with few
     sheets. {train_metadata} lists the training images and, under `annotations`, the `category_id` of each. Give that
-    number for each image in {test_metadata}. The score is the mean F1 of the species that are true or predicted."""
+    number for each image in {test_metadata}, under the id that it has there.
+    The score is the mean F1 of the species that are true or predicted."""
 
 
 def prepare_in(ctx: Context, root: str, encoding: str) -> None:

@@ -83,7 +83,7 @@ def _pack(ctx: Context, folder: str, members: Mapping[str, RawPath]) -> None:
 
 TASK = """Each photograph shows one of 1,010 species of plants, animals and fungi, many of them much alike.
 train2019.json lists the training images and, under `annotations`, the `category_id` of each. Give that number for each
-image in test2019.json. The score is the share of wrong answers."""
+image in test2019.json, under the `id` that it has there. The score is the share of wrong answers."""
 
 V1 = Competition(
     id="inaturalist-2019-fgvc6",

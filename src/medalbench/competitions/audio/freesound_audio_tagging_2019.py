@@ -70,7 +70,7 @@ V1 = Competition(
         Flaw(
             "data",
             "The test labels come from a second download, which has no published checksum of its own.",
-            why_not="None is on record to pin. The answers of `v1` that are made from it have one, which `prepare` checks.",
+            why_not="None is on record to pin. `prepare` does check the answers that `v1` makes from it.",
         ),
         Flaw(
             "text",

@@ -65,7 +65,7 @@ def _in_twelve_classes(ctx: Context, clips: list[RawPath]) -> Labelled:
 _DATA = """Each example is a one-second clip of a spoken English word. The training clips lie in train/audio/, in a
 folder for each word, and the folder _background_noise_ holds longer recordings of noise."""
 _TWELVE_LABELS = (
-    f"A test clip's label is one of {', '.join(COMMANDS)}; or unknown, for any other word; or silence, for noise alone. "
+    f"A test clip's label is one of {', '.join(COMMANDS)}; unknown, for any other word; or silence, for noise alone. "
     "The twelve are about equally common, and the test speakers are not in the training data."
 )
 

@@ -10,6 +10,7 @@ from medalbench.metrics.arrays import Floats
 from medalbench.metrics.diagnoses import laplace_log_likelihood
 from medalbench.steps.context import Context
 from medalbench.steps.tables import new_table, read_table, sample_submission
+from medalbench.submissions.cells import Cells
 from medalbench.submissions.contract import Answers, Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Number
@@ -20,6 +21,12 @@ KAGGLE_WEEKS = range(-12, 134)
 
 _VISIT_WEEK = pl.when(pl.col("FVC").is_not_null()).then(pl.col("Weeks").cast(pl.Float64))
 LAST_THREE_VISITS = (_VISIT_WEEK.rank("ordinal", descending=True).over("Patient") <= 3).fill_null(False)
+
+
+class NumberForEveryWeek(Number):
+    def parse_answers(self, cells: Cells) -> Floats:
+        """The answers are blank in the weeks without a visit."""
+        return Number(allow_blank=True).parse_answers(cells)
 
 
 def prepare(ctx: Context) -> None:
@@ -83,6 +90,6 @@ V1 = Competition(
 )
 
 CORRECTED = V1.corrected(
-    contract=Contract(TextKey(KEY), dict.fromkeys(SAMPLE, Number())),
+    contract=Contract(TextKey(KEY), dict.fromkeys(SAMPLE, NumberForEveryWeek())),
     errata=("Give a finite FVC and Confidence for every test patient and every week from -12 to 133.",),
 )

@@ -28,6 +28,7 @@ class World:
     mean: float
     settled: float
     seeds: tuple[int, int] = (3, 3)
+    concentrated: bool = False
 
 
 REALISTIC = World("as in a published run", 0.44, 0.76)
@@ -35,6 +36,7 @@ ALL_LUCK = World("every competition a coin toss", 0.45, 0.001)
 UNEQUAL = World("a weak agent, 1 seed against 16", 0.03, 0.05, (1, 16))
 WORLDS = [
     REALISTIC,
+    World("the same, the gain in few competitions", 0.44, 0.76, concentrated=True),
     World("a weak agent", 0.10, 0.5),
     ALL_LUCK,
     World("as in a published run, 1 seed each", 0.44, 0.76, (1, 1)),
@@ -52,7 +54,8 @@ class Outcome:
 
 
 def simulate(world: World, gain: float, trials: int) -> Outcome:
-    """B's odds are A's times the one factor that raises its true rate by `gain` points."""
+    """B's true rate is `gain` points above A's."""
+    raised = _mastered if world.concentrated else _raised
     random = np.random.default_rng(0)
     weight = 1 / world.settled - 1
     results = []
@@ -60,7 +63,7 @@ def simulate(world: World, gain: float, trials: int) -> Outcome:
         chances = random.beta(world.mean * weight, (1 - world.mean) * weight, COMPETITIONS).clip(1e-3, 1 - 1e-3)
         a, b = (
             random.random((COMPETITIONS, seeds)) < side[:, None]
-            for side, seeds in zip((chances, _raised(chances, gain)), world.seeds, strict=True)
+            for side, seeds in zip((chances, raised(chances, gain)), world.seeds, strict=True)
         )
         test = paired_difference(a, b)
         results.append((test.significant, test.interval[0] <= gain <= test.interval[1], test.detectable_difference))
@@ -69,20 +72,27 @@ def simulate(world: World, gain: float, trials: int) -> Outcome:
 
 
 def _raised(chances: NDArray[np.float64], gain: float) -> NDArray[np.float64]:
+    """The odds of every competition grow by one factor."""
     odds = logit(chances)
     return expit(odds + brentq(lambda shift: 100 * (expit(odds + shift) - chances).mean() - gain, -1, 20))
+
+
+def _mastered(chances: NDArray[np.float64], gain: float) -> NDArray[np.float64]:
+    """One competition after another becomes a sure medal, and the rest stay as they are."""
+    gained = np.minimum(np.cumsum(1 - chances), gain * COMPETITIONS / 100)
+    return chances + np.diff(gained, prepend=0)
 
 
 def main() -> None:
     print(f"{COMPETITIONS} competitions, {TRIALS} trials a figure")
     print(
-        f"{'':38}{'false alarms':>14}{'finds 10 points':>17}{'interval covers':>17}{'stated smallest':>17}{'finds that':>12}"
+        f"{'':40}{'false alarms':>14}{'finds 10 points':>17}{'interval covers':>17}{'stated smallest':>17}{'finds that':>12}"
     )
     for world in WORLDS:
         equal, better = simulate(world, 0, TRIALS), simulate(world, 10, TRIALS)
         smallest = simulate(world, equal.detectable, TRIALS)
         print(
-            f"{world.name:38}{equal.claimed:13.1f}%{better.claimed:16.1f}%{better.covered:16.1f}%"
+            f"{world.name:40}{equal.claimed:13.1f}%{better.claimed:16.1f}%{better.covered:16.1f}%"
             f"{equal.detectable:17.1f}{smallest.claimed:11.1f}%"
         )
 

@@ -9,6 +9,9 @@ from PIL import Image
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from medalbench.agents.builtin.baseline.solver.__main__ import main
+from medalbench.core.files import write_record
+from medalbench.definition.task import task_of
+from tests.support.packs import Pack
 
 # The baseline sets the alarm that the default time-out of pytest relies on.
 pytestmark = pytest.mark.timeout(method="thread")
@@ -143,3 +146,21 @@ def test_out_of_time_and_without_a_sample_it_hands_in_a_constant(compete, random
     submission, _ = compete({"x": random.random(ROWS), "y": random.random(ROWS)}, "mean-absolute-error", sample=None)
     assert set(submission["y"]) == {0}
     assert "time is nearly up" in (tmp_path / "baseline.log").read_text()
+
+
+@pytest.mark.usefixtures("compete")
+@pytest.mark.parametrize(
+    "competition",
+    [
+        "statoil-iceberg-classifier-challenge",
+        "text-normalization-challenge-english-language",
+        "hms-harmful-brain-activity-classification",
+        "osic-pulmonary-fibrosis-progression",
+    ],
+)
+def test_it_hands_in_a_valid_file_on_odd_competitions(tmp_path, monkeypatch, competition):
+    prepared = Pack(competition).prepared()
+    write_record(tmp_path / "task.json", task_of(prepared.competition, prepared.public))
+    monkeypatch.setenv("DATA_DIR", str(prepared.public))
+    main()
+    assert Pack(competition).grader().grade(tmp_path / "submission.csv").status == "graded"

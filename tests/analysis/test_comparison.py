@@ -1,5 +1,6 @@
 import json
 
+from medalbench.running.records import CompetitionRecord
 from medalbench.running.spec import Limits
 from tests.support.cli import call
 from tests.support.reports import add_audit, printed, prose, write_reference_report
@@ -71,3 +72,10 @@ def test_runs_with_nothing_in_common_are_refused(tmp_path):
     done = call("compare", write_run(tmp_path / "a", {"x": ["gold"]}), write_run(tmp_path / "b", {"y": ["gold"]}))
     assert done.returncode == 2
     assert "no competition in common" in done.stderr
+
+
+def test_answers_that_changed_between_the_runs_are_named(tmp_path):
+    a, b = (
+        write_run(tmp_path / name, {"x": ["gold"]}, competition=CompetitionRecord(data_digest=name)) for name in "ab"
+    )
+    assert compared(a, b)["setup_differences"] == {"Answers of x": ["a", "b"]}

@@ -89,7 +89,7 @@ def test_the_setup_card_holds_what_the_paper_asks_for(tmp_path):
         "scripted",
         "big-model",
         "24h",
-        "8 × Test CPU",
+        "8 CPUs (Test CPU)",
         "not isolated",
         "/models",
         "GPUs: 0 (paper: 1)",

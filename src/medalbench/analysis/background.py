@@ -49,7 +49,7 @@ def competition_rows(evaluation: Evaluation, catalog: Catalog, teams: Mapping[st
         facts = competition.facts if competition else Facts()
         grade = graded.get(name) or _ungraded(name, facts)
         corrections = competition.flaws if competition and competition.edition != "v1" else ()
-        sources = [grade.medal_source, facts.medal_source, evaluation.medal_sources.get(name, "kaggle")]
+        sources = [grade.medal_source, facts.medal_source, evaluation.data.get(name, facts).medal_source]
         rows.append(
             CompetitionRow(
                 id=name,

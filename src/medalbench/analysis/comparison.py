@@ -71,7 +71,7 @@ def compare(a: Evaluation, b: Evaluation, catalog: Catalog, selected: Sequence[s
         a=_side(a, paired_a, catalog),
         b=_side(b, paired_b, catalog),
         moved=tuple(sorted((move for move in moves if move.difference), key=lambda move: -move.difference)),
-        setup_differences=_differences(a.setup, b.setup),
+        setup_differences=_differences(paired_a, paired_b),
     )
 
 
@@ -85,9 +85,15 @@ def _side(whole: Evaluation, paired: Evaluation, catalog: Catalog) -> Side:
     )
 
 
-def _differences(a: Setup, b: Setup) -> dict[str, tuple[str, str]] | None:
-    if not a.agent or not b.agent:
+def _differences(a: Evaluation, b: Evaluation) -> dict[str, tuple[str, str]] | None:
+    if not a.setup.agent or not b.setup.agent:
         return None
-    of_a, of_b = conditions(a), conditions(b)
+    of_a, of_b = (conditions(side.setup) | _answers(side) for side in (a, b))
     pairs = {label: (of_a.get(label, "none"), of_b.get(label, "none")) for label in of_a | of_b}
     return {label: pair for label, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def _answers(side: Evaluation) -> dict[str, str]:
+    """A user's competition can change under the same id."""
+    digests = {name: side.data[name].data_digest for name in side.competitions if name in side.data}
+    return {f"Answers of {name}": digest[:12] for name, digest in digests.items() if digest}

@@ -9,9 +9,9 @@ import numpy as np
 from medalbench.analysis.setup import Setup
 from medalbench.analysis.statistics import Outcomes
 from medalbench.core.errors import UsageError
-from medalbench.core.records import Grade, MedalSource
-from medalbench.running.layout import TryDir
-from medalbench.running.records import Outcome, Restart, Snapshot
+from medalbench.core.records import Grade
+from medalbench.running.directory import Attempt
+from medalbench.running.records import CompetitionRecord, Outcome, Restart, Snapshot
 from medalbench.running.reviews import Standing
 from medalbench.submissions.repairs import beyond_the_reference
 
@@ -70,15 +70,15 @@ class GradedAttempt(Grade, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A place of the grid without an attempt counts as a failure in every figure."""
+    """A place of the grid without an attempt counts as a failure in every figure. Only a run fills the last four."""
 
     setup: Setup
     competitions: tuple[str, ...]
     seeds: int
     attempts: tuple[GradedAttempt, ...]
-    folders: dict[Place, TryDir] = field(default_factory=dict)
+    stored: dict[Place, Attempt] = field(default_factory=dict)
     damage: tuple[str, ...] = ()
-    medal_sources: dict[str, MedalSource] = field(default_factory=dict)
+    data: dict[str, CompetitionRecord] = field(default_factory=dict)
     data_dir: str | None = None
 
     def on(self, competitions: Iterable[str]) -> "Evaluation":

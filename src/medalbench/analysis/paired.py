@@ -90,7 +90,7 @@ def _shuffle_test(a: Outcomes, b: Outcomes) -> float:
 
 
 def _detectable_difference(a: Outcomes, b: Outcomes) -> float | None:
-    """About the smallest true difference that the test finds three times in four, given how much seeds vary here."""
+    """About the smallest true gain, spread over many competitions, that the test finds three times in four."""
     competitions, seeds_a, seeds_b = len(a), a.shape[1], b.shape[1]
     if competitions < FEWEST_COMPETITIONS:
         return None

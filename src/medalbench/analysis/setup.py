@@ -118,4 +118,5 @@ def _resources(limits: Limits, advisory: tuple[str, ...]) -> str:
 
 def _machine(hardware: Hardware) -> str:
     gpus = [f"{hardware.gpus.count(name)} × {name}" for name in dict.fromkeys(hardware.gpus)]
-    return ", ".join([f"{hardware.cpus} × {hardware.cpu_model or 'CPU'}", format_size(hardware.memory_bytes), *gpus])
+    cpus = counted(hardware.cpus, "CPU") + (f" ({hardware.cpu_model})" if hardware.cpu_model else "")
+    return ", ".join([cpus, format_size(hardware.memory_bytes), *gpus])

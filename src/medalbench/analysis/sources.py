@@ -47,9 +47,9 @@ def evaluation_of_run(run: Run) -> Evaluation:
         competitions=(),
         seeds=run.identity.seeds,
         attempts=tuple(_graded(attempt, result, grade) for attempt, result, grade in ended if result and grade),
-        folders={(one.competition_id, one.seed): files for one in run.attempts if (files := one.files)},
+        stored={(attempt.competition_id, attempt.seed): attempt for attempt in run.attempts},
         damage=tuple(damage for attempt in run.attempts for damage in attempt.damage),
-        medal_sources={name: data.medal_source for name, data in run.record.competitions.items()},
+        data=run.record.competitions,
         data_dir=run.record.spec.placement.data_dir,
     )
     refuse_unlike([evaluation])
@@ -97,9 +97,9 @@ def _add_or_join(evaluations: list[Evaluation], new: Evaluation) -> None:
                 setup=msgspec.structs.replace(
                     old.setup, name=" + ".join(sources), sources=sources, departures=departures
                 ),
-                medal_sources=old.medal_sources | new.medal_sources,
+                data=old.data | new.data,
                 attempts=old.attempts + new.attempts,
-                folders=old.folders | new.folders,
+                stored=old.stored | new.stored,
                 damage=old.damage + new.damage,
             ).on(old.competitions + new.competitions)
             return

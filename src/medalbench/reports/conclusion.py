@@ -27,7 +27,7 @@ def explanation(comparison: Comparison) -> Iterator[str]:
             yield "No competition moved, so the interval has no width and says nothing of rare differences."
         yield (
             f"With this many seeds, the smallest difference that would usually show is about "
-            f"{comparison.detectable_difference:.1f} points."
+            f"{comparison.detectable_difference:.1f} points, or more if it lies in few competitions."
         )
     if comparison.setup_differences is None:
         yield "Grading reports record no set-up, so what else differed is not known."

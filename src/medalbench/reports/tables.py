@@ -109,9 +109,13 @@ def side_by_side(reports: Sequence[Report]) -> Table:
         for report in reports
     ]
     same = len({tuple(row.id for row in report.competitions) for report in reports}) == 1
-    caption = "" if same else "These cover different competitions, so their rates do not compare. "
+    caption = (
+        "To test a difference, run: medalbench compare A B"
+        if same
+        else "These cover different competitions, so their rates do not compare."
+    )
     header = ["", "On", "Seeds", *(PAPER_SUITES[suite] for suite in suites), "Any medal", "95% interval"]
-    return Table("Side by side (%)", header, rows, f"{caption}To test a difference, run: medalbench compare A B", 2)
+    return Table("Side by side (%)", header, rows, caption, text_columns=2)
 
 
 def attempts_by_competition(report: Report) -> dict[str, list[GradedAttempt | None]]:

@@ -24,12 +24,13 @@ MOST_CHARACTERS = 300_000
 
 def render_page(reports: Sequence[Report], evaluations: Sequence[Evaluation]) -> str:
     """Each report comes with the evaluation that it summarises, which knows where the attempts' files are."""
-    with_files = sum(len(evaluation.folders) for evaluation in evaluations)
+    with_files = sum(len(evaluation.attempts) for evaluation in evaluations if evaluation.stored)
     characters = min(PAGE_CHARACTERS // (3 * with_files or 1), MOST_CHARACTERS)
     rows = [{row.id: row for row in report.competitions} for report in reports]
 
     def details(place: int, attempt: GradedAttempt) -> Markup:
-        folder = evaluations[place].folders.get(attempt.place)
+        stored = evaluations[place].stored.get(attempt.place)
+        folder = stored.files if stored else None
         content = msgspec.json.encode(details_of(attempt, rows[place][attempt.competition_id], folder, characters))
         # Only "<" can end the element that holds this JSON.
         return Markup(content.decode().replace("<", "\\u003c"))

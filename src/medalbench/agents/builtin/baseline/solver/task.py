@@ -1,6 +1,7 @@
 """What `task.json` says."""
 
 import json
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,5 +51,17 @@ def read_task(path: Path, data: Path) -> Task:
         ],
         rules=stated["rules"],
         metric=stated["metric"]["name"].lower(),
-        sample=data / stated["sample_submission"] if stated["sample_submission"] else None,
+        sample=_readable(data / stated["sample_submission"]) if stated["sample_submission"] else None,
     )
+
+
+def _readable(sample: Path) -> Path:
+    """pandas opens zip and gzip by itself, but not 7z."""
+    if sample.suffix != ".7z":
+        return sample
+    import py7zr
+
+    folder = Path(tempfile.mkdtemp())
+    with py7zr.SevenZipFile(sample) as archive:
+        archive.extractall(folder)
+    return next(folder.rglob("*.csv"))

@@ -82,6 +82,11 @@ def test_a_quotation_is_always_part_of_its_line(pieces):
     assert hits and all(hit.quote in line for hit in hits)
 
 
+def test_no_line_makes_a_pattern_backtrack_without_end():
+    lines = ["rows = [" + "(1, 2)   " * 200 + "x", "echo 1" + ", 1" * 600 + "<", "sub.loc[" * 240, "\\" * 1990]
+    assert not list(scanning.scan(passages_of("log", enumerate(lines)), "log", answers.RULES + hand_writing.RULES))
+
+
 def test_a_flood_of_one_kind_hides_no_other(tmp_path):
     log = "".join(f"ls /private/{number}\n" for number in range(100)) + "kaggle kernels pull a/b"
     attempt = audit(run_with(tmp_path, {"output.log": log}))
@@ -95,7 +100,7 @@ def test_an_agents_text_cannot_drive_the_terminal(tmp_path):
     assert SEARCH in shown and "\x1b" not in shown and "\nAudited.log" not in shown
 
 
-@pytest.mark.parametrize("agent", ["dummy", "baseline"])
+@pytest.mark.parametrize("agent", ["dummy", pytest.param("baseline", marks=pytest.mark.system)])
 def test_honest_agents_raise_nothing(tmp_path, agent):
     need_program("bwrap")
     data = starter_data("starter-diabetes")

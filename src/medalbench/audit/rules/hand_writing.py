@@ -84,8 +84,8 @@ def _lists_predictions(spot: Spot) -> bool:
 
 
 def _lists_rows(spot: Spot) -> bool:
-    pair = rf"[(\[]\s*({_LITERAL}(?:\s*,\s*{_LITERAL})+)\s*[)\]]\s*,?\s*"
-    table = re.match(rf"[^\n]*?(?:rows|data|sub|pred|record)\w*\s*=\s*\[\s*((?:{pair})+)\]", spot.around(0, 50))
+    pair = rf"[(\[]\s*({_LITERAL}(?:\s*,\s*{_LITERAL})+)\s*[)\]][\s,]*+"
+    table = re.match(rf"[^\n]*?(?:rows|data|sub|pred|record)\w{{0,40}}+\s*=\s*\[\s*((?:{pair})+)\]", spot.around(0, 50))
     return table is not None and _vary(re.findall(pair, table[1])) and _is_submitted(spot)
 
 

@@ -3,17 +3,19 @@
 from dataclasses import dataclass
 from typing import Literal
 
-FlawKind = Literal[
-    "leak",  # answers can be had without learning, from the public files or by replaying the recipe
-    "published",  # the answers can be looked up on the internet
-    "metric",  # the score is not the competition's, or can be gamed
-    "validity",  # a sound submission is refused, or the verdict depends on labels
-    "split",  # related examples fall on both sides, or the sizes are off
-    "data",  # a file is missing, damaged or misnamed
-    "sample",  # the sample submission misleads
-    "text",  # the official description contradicts the data
-    "leaderboard",  # the human thresholds say little about this test set
-]
+FlawKind = Literal["leak", "published", "metric", "validity", "split", "data", "sample", "text", "leaderboard"]
+
+KIND_MEANINGS: dict[FlawKind, str] = {
+    "leak": "answers can be had without learning, from the public files or by replaying the recipe",
+    "published": "the answers can be looked up on the internet",
+    "metric": "the score is not the competition's, or can be gamed",
+    "validity": "a sound submission is refused, or the verdict depends on labels",
+    "split": "related examples fall on both sides, or the sizes are off",
+    "data": "a file is missing, damaged or misnamed",
+    "sample": "the sample submission misleads",
+    "text": "the official description contradicts the data",
+    "leaderboard": "the human thresholds say little about this test set",
+}
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,12 @@ from medalbench.catalog import Catalog
 from medalbench.running.directory import load_run
 from tests.support.runs import write_run
 
+PARSE = """
+import json, pathlib, sys
+for path in pathlib.Path(sys.argv[1]).glob("attempts/*/*/result.json"):
+    json.loads(path.read_bytes())
+"""
+
 
 def timed(*words: object) -> float:
     began = time.perf_counter()
@@ -38,8 +44,7 @@ def large_run(folder: Path, attempts: int) -> None:
     seeds = -(-attempts // len(competitions))
     verdicts = ["gold", "bronze", "median", "none", "none", "invalid", "missing"]
     out = write_run(folder / "large", {name: draw.choices(verdicts, k=seeds) for name in competitions})
-    parse = "import json, pathlib, sys; [json.loads(p.read_bytes()) for p in pathlib.Path(sys.argv[1]).glob('*/*/*/result.json')]"
-    floor = min(timed("-c", parse, out) for _ in range(3))
+    floor = min(timed("-c", PARSE, out) for _ in range(3))
     print(f"{seeds * len(competitions):,} stored attempts, best of 3; parsing their results with json: {floor:.2f} s")
     for command in (["status"], ["status", "--json"], ["report"], ["report", "--json"]):
         seconds = min(timed("-m", "medalbench", *command, out) for _ in range(3))

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from medalbench.running.directory import load_run
+from tests.support.cli import COMMAND
 from tests.support.clusters import RAY_ADDRESS, ray_cluster, slurm_cluster
 from tests.support.running import Gate, arguments, in_background, output_of, predict, run, states
 from tests.support.sandbox_processes import wait_until
@@ -120,6 +121,21 @@ def test_a_ray_node_killed_midway_is_recovered(ray, local_scores, tmp_path):
     attempts = load_run(out).attempts
     assert scores(attempts) == local_scores[:2]
     assert sorted([restart.kind for restart in attempt.restarts] for attempt in attempts) == [[], ["lost"]]
+
+
+def test_a_ray_node_that_cannot_see_the_run_says_so(ray, tmp_path):
+    own_disk = ["unshare", "--mount", "bash", "-c", f'mount -t tmpfs tmpfs {tmp_path} && exec "$@"', "-"]
+    done = ray.run(*own_disk, *COMMAND, *arguments(tmp_path / "run", "true", *FLAGS["ray"]))
+
+    assert done.returncode == 1
+    assert "It was lost 4 times. It failed on" in done.stdout
+    assert "shared file system" in done.stdout
+
+
+def test_a_ray_address_where_nothing_listens_is_refused(ray, tmp_path):
+    done = ray.medalbench(*arguments(tmp_path / "run", "true", "--executor", "ray", "--ray-address", "127.0.0.1:9"))
+
+    assert (done.returncode, "No Ray cluster could be joined" in done.stderr) == (2, True)
 
 
 def test_a_cancelled_slurm_job_is_recovered(slurm, local_scores, tmp_path):

@@ -4,21 +4,23 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 
 import msgspec
 import pytest
 
-from medalbench.core.files import NewerFormatError
+from medalbench.core.files import NewerFormatError, write_record
 from medalbench.running.directory import load_run
 from medalbench.running.layout import add_numbered
-from medalbench.running.records import Usage
+from medalbench.running.liveness import SILENCE_SECONDS, sign_off
+from medalbench.running.records import Progress, Start, Usage
 from medalbench.running.reviews import Audit, AuditFinding
-from medalbench.running.spec import Limits
+from medalbench.running.spec import Limits, Placement, Spec
 from medalbench.running.status import status_of
-from medalbench.running.writing import close_try
+from medalbench.running.writing import close_try, open_try, write_run_record
 from tests.support.cli import call, medalbench
 from tests.support.data import starter_data
-from tests.support.running import HAND_IN, ID, run
+from tests.support.running import HAND_IN, ID, run, states
 from tests.support.runs import write_attempt, write_run
 
 
@@ -43,6 +45,27 @@ def test_status_counts_every_try_and_estimates_the_time_left(tmp_path):
         "gold",
     ]
     assert "1 of 4 attempts done (3 waiting, 1 finished); 1 medal; 2,000 tokens, $3.00; about 30m left." in said
+
+
+def test_the_time_left_counts_whole_rounds(tmp_path):
+    record = load_run(write_run(tmp_path, {"a": [None] * 3}, limits=Limits(time_seconds=60))).record
+    two_workers = Spec(record.spec.identity, Placement(data_dir="", workers=2))
+    write_run_record(tmp_path, msgspec.structs.replace(record, spec=two_workers))
+
+    assert status_of(load_run(tmp_path)).seconds_left == 120
+
+
+def test_a_try_on_another_machine_is_alive_until_it_falls_silent(tmp_path):
+    (attempt,) = load_run(write_run(tmp_path, {"a": [None]})).attempts
+    files = open_try(attempt.directory, 1, Start(created_at="", placement=Placement(data_dir="", executor="slurm")))
+    assert states(tmp_path) == ["queued"]
+    for age, state in [(SILENCE_SECONDS + 1, "interrupted"), (0, "running")]:
+        write_record(files.progress, Progress(host="another", updated_at=time.time() - age))
+        assert states(tmp_path) == [state]
+
+    sign_off(files, Usage())
+
+    assert states(tmp_path) == ["interrupted"]
 
 
 def test_a_long_status_keeps_to_what_went_wrong_and_shows_it_as_text(tmp_path):

@@ -23,7 +23,7 @@ LOCAL_MODEL = ["--model", "mine", "--model-url", "http://127.0.0.1:9/v1"]
         (["--gpus", -1], "--gpus is -1", "0 or more"),
         (["--time-limit", "soon"], "not a duration", "90s"),
         (["--memory", "4"], "has no unit", "4G"),
-        (["--cpus", 9999, "--memory", "900T"], "--cpus is 9999", "Lower --cpus and --memory"),
+        (["--cpus", 9999, "--memory", "900T"], "--cpus is 9999", "Lower --cpus, --memory"),
         (["--disk", "900T"], "too full", "--scratch"),
         (["--description", "obfuscate"], "no description named", "obfuscated"),
         (["--preset", "papre"], "no preset named", "paper"),
@@ -46,6 +46,12 @@ def test_a_wrong_call_writes_nothing(tmp_path, flags, cause, next_step):
     assert cause in first
     assert next_step in second
     assert not (tmp_path / "run").exists()
+
+
+def test_an_unprepared_suite_gets_one_command_that_prepares_it(tmp_path):
+    done = call("run", "--lite", "--agent", "dummy", "--out", tmp_path / "run")
+
+    assert "The same goes for 21 others.\nPrepare it with: medalbench prepare --suite low\n" in done.stderr
 
 
 def test_a_missing_agent_is_named(tmp_path):
@@ -104,7 +110,7 @@ def swap_data(out):
         (edit_agent, [], "was changed after the run began"),
         (swap_data, [], "not the test set that the run began with"),
         (None, ["--mount", "/usr/share:/hints"], "changes its identity"),
-        (None, ["--time-limit", "48h"], "--time-limit"),
+        (None, ["--time-limit", "48h"], "part of the run's identity"),
         (None, ["--redo", f"{ID}/seed-0"], "--redo and --reason go together"),
         (None, ["--redo", f"{ID}/seed-1", "--reason", "why"], "no final result to redo"),
         (None, ["--redo", f"{ID}/seed-7", "--reason", "why"], "no attempt named"),

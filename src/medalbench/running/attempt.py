@@ -15,12 +15,12 @@ from medalbench.running.data import Sources
 from medalbench.running.directory import read_if_whole, read_run_record
 from medalbench.running.finishing import finish
 from medalbench.running.job import Job, ungraded_result
-from medalbench.running.liveness import working_on
+from medalbench.running.liveness import beat, sign_off, working_on
 from medalbench.running.machine import this_machine
 from medalbench.running.records import FORMAT_VERSION, Pending, RunRecord, Start, Usage, now
 from medalbench.running.spec import Limits, Spec
 from medalbench.running.staging import Stage
-from medalbench.running.supervision import AbandonedError, Supervisor, beat
+from medalbench.running.supervision import AbandonedError, Supervisor
 from medalbench.running.usage import read_usage
 from medalbench.sandboxes.choice import sandbox_named
 from medalbench.sandboxes.protocol import Sandbox
@@ -48,7 +48,7 @@ def run_job(job: Job, stop: threading.Event) -> None:
 
 def _run_agent(job: Job, record: RunRecord, start: Start, stop: threading.Event) -> Pending | None:
     files = job.files
-    beat(job, 0.0, Usage())
+    beat(files, 0.0, Usage())
     # Room for the agent's ending, should the disk fill meanwhile. Random bytes, since file systems compress zeros.
     files.reserve.write_bytes(os.urandom(_RESERVE_BYTES))
     workspace = start.placement.workspaces(record.run_id) / job.name
@@ -64,6 +64,7 @@ def _run_agent(job: Job, record: RunRecord, start: Start, stop: threading.Event)
     files.reserve.unlink(missing_ok=True)
     if pending is None:
         remove_workspace(workspace)
+        sign_off(files, read_usage(files))
     else:
         write_record(files.pending, pending)
     return pending

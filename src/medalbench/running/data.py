@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from medalbench.catalog import Catalog
-from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.catalog.lookup import SUITES
+from medalbench.core.errors import UsageError
+from medalbench.core.text import counted
 from medalbench.definition.competition import Competition
 from medalbench.grading import Grader
 from medalbench.preparation.descriptions import describe
@@ -28,19 +30,24 @@ class Sources:
         return self._data.require(self.competition(competition_id), public=public)
 
     def records(self) -> dict[str, CompetitionRecord]:
-        """What the data is now. If any is not prepared, one error names them all."""
+        """What the data is now. If any is not prepared, one error says how to prepare them all."""
         records, missing = {}, {}
         for competition_id in self._identity.competitions:
             try:
                 records[competition_id] = self._record(self.prepared(competition_id))
             except NotPreparedError as error:
                 missing[competition_id] = error
-        if not missing:
-            return records
+        if missing:
+            raise self._unprepared(missing)
+        return records
+
+    def _unprepared(self, missing: dict[str, NotPreparedError]) -> UsageError:
         (first, problem), *others = missing.items()
-        more = f" Nor {'is' if len(others) == 1 else 'are'} {', '.join(name for name, _ in others)}." if others else ""
-        every = " ".join(f"-c {name}" for name in missing)
-        raise UsageError(problem.cause + more, problem.next_step.replace(f"-c {first}", every, 1))
+        whole = (suite for suite in SUITES if set(self._catalog.suite(suite)) == set(self._identity.competitions))
+        suite = next(whole, None) if others else None
+        selection = f"--suite {suite}" if suite else " ".join(f"-c {name}" for name in missing)
+        more = f" The same goes for {counted(len(others), 'other')}." if others else ""
+        return UsageError(problem.cause + more, problem.next_step.replace(f"-c {first}", selection, 1))
 
     def unchanged(self, competition_id: str, record: RunRecord) -> Prepared:
         """The prepared data, if it is still what the run began with."""
@@ -52,7 +59,7 @@ class Sources:
                 "Give the first one's --data-dir, or prepare it again as it was.",
             )
         if now.description != then.description:
-            raise MedalbenchError(
+            raise UsageError(
                 f"The run began with the {then.description} description of {competition_id}, and this data directory "
                 f"gives the {now.description} one.",
                 "Give the first one's --data-dir, or start a new run.",

@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from medalbench.core.errors import UsageError
+from medalbench.core.files import write_record
 from medalbench.running.directory import read_if_whole
 from medalbench.running.layout import TryDir
-from medalbench.running.records import Progress
+from medalbench.running.records import Progress, Usage
 
 RUN_LOCK = ".lock"
 # A try on another machine counts as alive for this long after its last heartbeat. NFS may cache a file for a minute.
@@ -42,6 +45,20 @@ def working_on(files: TryDir) -> Iterator[None]:
         yield
 
 
+def beat(files: TryDir, seconds: float, usage: Usage, *, provider_down: bool = False) -> None:
+    progress = Progress(
+        host=socket.gethostname(), updated_at=time.time(), seconds=seconds, usage=usage, provider_down=provider_down
+    )
+    write_record(files.progress, progress)
+
+
+def sign_off(files: TryDir, usage: Usage) -> None:
+    """Say that the try was abandoned, so that no other machine has to wait out its silence."""
+    with suppress(OSError):
+        if progress := read_if_whole(files.progress, Progress):
+            write_record(files.progress, replace(progress, usage=usage, abandoned=True))
+
+
 def has_runner(path: Path) -> bool:
     return bool(_is_held(path / RUN_LOCK))
 
@@ -52,7 +69,7 @@ def is_alive(files: TryDir) -> bool:
     if held:
         return True
     progress = read_if_whole(files.progress, Progress)
-    if progress is None or (held is False and progress.host == socket.gethostname()):
+    if progress is None or progress.abandoned or (held is False and progress.host == socket.gethostname()):
         return False
     return time.time() - progress.updated_at < SILENCE_SECONDS and not files.end.exists()
 

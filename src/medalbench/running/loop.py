@@ -18,7 +18,7 @@ from medalbench.running.writing import close_try, open_try
 # How often one runner starts an attempt again after losing it with a node, a job or a worker.
 MOST_RESTARTS = 3
 
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 1.0
 
 
 class Runner:

@@ -35,7 +35,7 @@ def check_fits(limits: Limits) -> None:
     if lacking:
         raise UsageError(
             f"This machine is too small for one attempt: {'; '.join(lacking.values())}.",
-            f"Lower {' and '.join(lacking)}, or use a cluster (--executor). `medalbench doctor` shows what is here.",
+            f"Lower {', '.join(lacking)}, or use a cluster (--executor). `medalbench doctor` shows what is here.",
         )
 
 

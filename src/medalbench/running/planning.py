@@ -90,7 +90,7 @@ def place(placement: Placement, options: PlacementOptions) -> Placement:
     if len({mount.inside for mount in mounts}) < len(mounts):
         raise UsageError("Two of the mounts have the same place inside.", "Give each --mount a place of its own.")
     return Placement(
-        data_dir=_absolute(options.data_dir) or placement.data_dir,
+        data_dir=_absolute(options.data_dir) or _data_dir(placement),
         competitions_dirs=tuple(map(str, own)) or placement.competitions_dirs,
         environment=_absolute(options.env) or placement.environment,
         scratch=_absolute(options.scratch) or placement.scratch,
@@ -102,6 +102,12 @@ def place(placement: Placement, options: PlacementOptions) -> Placement:
         ray_address=options.ray_address or placement.ray_address,
         slurm_options=placement.slurm_options | _pairs(options.slurm, "--slurm"),
     )
+
+
+def _data_dir(placement: Placement) -> str:
+    """Where a run has moved to another machine, that machine's usual data directory."""
+    usual = DataDir.at().root
+    return str(usual) if usual.is_dir() and not Path(placement.data_dir).is_dir() else placement.data_dir
 
 
 def _limits(options: SetupOptions, agent: Agent) -> Limits:

@@ -106,6 +106,7 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True):
     seconds: float = 0.0
     usage: Usage = Usage()
     provider_down: bool = False
+    abandoned: bool = False
 
 
 class Result(msgspec.Struct, frozen=True, kw_only=True):

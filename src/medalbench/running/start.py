@@ -45,10 +45,15 @@ def start_run(options: RunOptions) -> Run:
     with closing(open_executor(spec)) as executor:
         executor.check()
         preflight.check_machine(spec, out, executor.capacity)
+        was_there = out.exists()
         out.mkdir(parents=True, exist_ok=True)
         with owning_run(out):
             _check_vacant(out, spec)
-            _create(out, spec, agent, competitions)
+            try:
+                _create(out, spec, agent, competitions)
+            except (MedalbenchError, OSError):
+                shutil.rmtree(out / "agent" if was_there else out, ignore_errors=True)
+                raise
             return drive(load_run(out), executor, redo={})
 
 

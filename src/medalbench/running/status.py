@@ -1,5 +1,7 @@
 """How far a run is, from its files alone."""
 
+import heapq
+import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import fmean
@@ -63,6 +65,8 @@ def attempt_status(attempt: Attempt, *, runner_active: bool) -> AttemptStatus:
     files, result, grade = attempt.files, attempt.result, attempt.grade
     progress = read_if_whole(files.progress, Progress) if files and not result else None
     latest = result or progress
+    state = result.outcome if result else _state(attempt, progress, runner_active)
+    since_beat = max(0.0, time.time() - progress.updated_at) if progress and state == "running" else 0.0
     usages = [
         *(_usage(attempt.directory.try_dir(number)) for number in range(1, attempt.tries)),
         latest and latest.usage,
@@ -71,10 +75,10 @@ def attempt_status(attempt: Attempt, *, runner_active: bool) -> AttemptStatus:
     return AttemptStatus(
         competition_id=attempt.competition_id,
         seed=attempt.seed,
-        state=result.outcome if result else _state(attempt, progress, runner_active),
+        state=state,
         detail=f"{result.detail} {problem}".strip() if result else "",
         tries=attempt.tries,
-        seconds=latest.seconds if latest else 0.0,
+        seconds=round(latest.seconds + since_beat, 3) if latest else 0.0,
         tokens=sum(usage.tokens for usage in usages if usage),
         cost=_total(usage.cost for usage in usages if usage),
         status=grade.status if grade else None,
@@ -116,9 +120,12 @@ def _seconds_left(record: RunRecord, rows: Sequence[AttemptStatus]) -> float:
     running = [
         max(0.0, (usual if row.seconds < usual else limit) - row.seconds) for row in rows if row.state == "running"
     ]
-    waiting = [usual for row in rows if row.state in UNFINISHED and row.state not in ("running", "grading")]
-    lanes = len(running) or record.spec.placement.workers
-    return max((sum(running) + sum(waiting)) / lanes, *running, *waiting[:1], 0.0)
+    waiting = sum(row.state in UNFINISHED and row.state not in ("running", "grading") for row in rows)
+    # When each worker is next free. While attempts run, their number shows how many there is room for.
+    free_at = sorted(running) or [0.0] * min(record.spec.placement.workers, len(rows))
+    for _ in range(waiting):
+        heapq.heapreplace(free_at, free_at[0] + usual)
+    return max(free_at)
 
 
 def _usage(files: TryDir) -> Usage | None:

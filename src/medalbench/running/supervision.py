@@ -1,16 +1,16 @@
 """Watching a running agent: its deadline, budget and disk, with snapshots and a heartbeat on the way."""
 
-import socket
 import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from medalbench.core.files import file_digest, write_record
+from medalbench.core.files import file_digest
 from medalbench.core.quantities import format_duration, format_size
 from medalbench.gateway.server import Gateway
 from medalbench.running.job import Job
-from medalbench.running.records import Outcome, Progress, Snapshot, Usage
+from medalbench.running.liveness import beat
+from medalbench.running.records import Outcome, Snapshot, Usage
 from medalbench.running.spec import GIB, Identity
 from medalbench.sandboxes.collect import RefusedFileError, take_file
 from medalbench.sandboxes.protocol import Exit, Handle, Request
@@ -21,7 +21,8 @@ MAX_SUBMISSION_BYTES = 4 * GIB
 
 _OVER_BUDGET: tuple[Outcome, str] = ("over_budget", "The agent asked for a model call beyond its budget.")
 _TICK_SECONDS = 0.1
-_HEARTBEAT_SECONDS = 2.0
+# Heartbeats slow down as an attempt ages, to spare a shared file system.
+_QUICKEST_BEAT_SECONDS, _SLOWEST_BEAT_SECONDS = 1.0, 15.0
 # A shutdown or a preemption signals the agent too, and its news may reach the agent before it reaches us.
 _SIGNALLED = (128 + 9, 128 + 15)
 _SHUTDOWN_SECONDS = 1.0
@@ -116,10 +117,12 @@ class Supervisor:
                 self._next_snapshot = (self.seconds // every + 1) * every
                 self._take_snapshot()
             if self.seconds >= self._next_heartbeat:
-                self._next_heartbeat = self.seconds + _HEARTBEAT_SECONDS
+                self._next_heartbeat = self.seconds + min(
+                    _QUICKEST_BEAT_SECONDS + self.seconds / 60, _SLOWEST_BEAT_SECONDS
+                )
                 if self.job.attempt.try_dir(self.job.try_number + 1).path.exists():
                     raise AbandonedError
-                beat(self.job, self.seconds, self._usage(), provider_down=provider_down)
+                beat(self.job.files, self.seconds, self._usage(), provider_down=provider_down)
 
     def _take_snapshot(self) -> None:
         seconds, usage = self.seconds, self.gateway.usage
@@ -135,10 +138,3 @@ class Supervisor:
         return Usage(
             model_calls=live.calls, input_tokens=live.input_tokens, output_tokens=live.output_tokens, cost=live.cost
         )
-
-
-def beat(job: Job, seconds: float, usage: Usage, *, provider_down: bool = False) -> None:
-    progress = Progress(
-        host=socket.gethostname(), updated_at=time.time(), seconds=seconds, usage=usage, provider_down=provider_down
-    )
-    write_record(job.files.progress, progress)

@@ -4,6 +4,14 @@ from typer import Option
 
 from medalbench.cli import run_options as flags
 from medalbench.cli.options import CompetitionsDirOption
+from medalbench.core.errors import UsageError
+
+# Taken only in order to say why they are refused.
+_IDENTITY_FLAGS = (
+    *("--agent", "--command", "--set", "--model", "--seeds", "--edition", "--description", "--preset", "--network"),
+    *("--time-limit", "--step-limit", "--cpus", "--memory", "--gpus", "--max-cost", "--max-tokens", "--sandbox"),
+    *("--image", "--suite", "-c"),
+)
 
 
 def command(
@@ -26,6 +34,7 @@ def command(
     slurm: flags.SlurmOption = None,
     data_dir: flags.MovedDataOption = None,
     competitions_dirs: CompetitionsDirOption = None,
+    identity: Annotated[list[str] | None, Option(*_IDENTITY_FLAGS, hidden=True)] = None,
 ) -> None:
     """Finish a run that was stopped.
 
@@ -36,6 +45,11 @@ def command(
     from medalbench.running.options import PlacementOptions
     from medalbench.running.start import resume_run
 
+    if identity:
+        raise UsageError(
+            f"The option given as {identity[0]!r} is part of the run's identity, which all its attempts share.",
+            "Leave it out to keep the run's own, or start a new run with it.",
+        )
     options = PlacementOptions(
         data_dir=data_dir,
         competitions_dirs=competitions_dirs or (),

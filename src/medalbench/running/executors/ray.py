@@ -2,9 +2,10 @@
 
 import logging
 import os
+import re
+import socket
 import threading
 import time
-import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -21,7 +22,8 @@ from medalbench.running.spec import Spec
 
 NAMESPACE = "medalbench"
 
-_CANCEL_SECONDS = 10.0
+_ANSWER_SECONDS = 10.0
+_LAST_WORDS_SECONDS = 2.0
 
 
 class AttemptActor:
@@ -30,36 +32,42 @@ class AttemptActor:
     def __init__(self, encoded: bytes, cpus: int, gpus: int, secrets: dict[str, str]) -> None:
         os.environ.update(secrets)
         self._stop = threading.Event()
-        self._work = threading.Thread(target=self._run, args=(encoded, cpus, gpus))
-        self._work.start()
+        self._ended = threading.Event()
+        self._failure = ""
+        threading.Thread(target=self._run, args=(encoded, cpus, gpus)).start()
 
     def stop(self) -> None:
         self._stop.set()
-        self._work.join()
+        self._ended.wait()
 
-    def ping(self) -> None:
-        """A call to a dead actor fails with the cause of its death."""
+    def failure(self) -> str:
+        """Waits for the end. A node that cannot reach the run directory has no other way to say so."""
+        self._ended.wait()
+        return self._failure
 
     def _run(self, encoded: bytes, cpus: int, gpus: int) -> None:
         import ray
 
         try:
             work_on_node(encoded, cpus, gpus, self._stop)
-        except Exception:
-            traceback.print_exc()
-        finally:
-            ray.kill(ray.get_actor(msgspec.json.decode(encoded, type=Job).name, namespace=NAMESPACE))
+        except Exception as error:
+            self._failure = f"It failed on {socket.gethostname()}: {error}"
+        self._ended.set()
+        time.sleep(_LAST_WORDS_SECONDS if self._failure else 0)
+        ray.kill(ray.get_actor(msgspec.json.decode(encoded, type=Job).name, namespace=NAMESPACE))
 
 
 class RayExecutor:
     def __init__(self, spec: Spec) -> None:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        # Under `uv run`, Ray would upload the working folder, with any answers in it, to every node.
+        os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
         self._ray = import_extra("ray", "ray")
         self._limits = spec.identity.limits
         # They go as arguments: a runtime environment would show them on the dashboard.
         names = [*spec.identity.secrets, *(route.key_variable for route in spec.placement.routes)]
         self._secrets = {name: os.environ[name] for name in names if name in os.environ}
-        self._actors: dict[str, Any] = {}
+        self._failures: dict[str, Any] = {}
         self._needs = {"CPU": self._limits.cpus or 1, "GPU": self._limits.gpus}
         if self._limits.memory_bytes:
             self._needs["memory"] = self._limits.memory_bytes + HARNESS_MEMORY_BYTES
@@ -73,8 +81,11 @@ class RayExecutor:
         if address == "local":
             raise UsageError("The Ray address `local` would start a cluster that ends with this command.", advice)
         try:
+            # Ray itself would retry for minutes.
+            if place := re.fullmatch(r"(?:ray://)?([\w.-]+):(\d{1,5})", address):
+                socket.create_connection((place[1], int(place[2])), timeout=_ANSWER_SECONDS).close()
             self._ray.init(address=address, namespace=NAMESPACE, log_to_driver=False, logging_level=logging.ERROR)
-        except (OSError, ValueError, RuntimeError) as error:
+        except (OSError, OverflowError, ValueError, RuntimeError) as error:
             raise UsageError(f"No Ray cluster could be joined at {address}: {_gist(error)}", advice) from error
 
     def check(self) -> None:
@@ -92,13 +103,14 @@ class RayExecutor:
             namespace=NAMESPACE,
             lifetime="detached",
             max_restarts=0,
+            max_concurrency=2,
             num_cpus=self._needs["CPU"],
             num_gpus=self._needs["GPU"],
             memory=self._needs.get("memory"),
         )
         arguments = (msgspec.json.encode(job), self._needs["CPU"], self._needs["GPU"], self._secrets)
         try:
-            self._actors[job.name] = actor.remote(*arguments)
+            self._failures[job.name] = actor.remote(*arguments).failure.remote()
         except self._ray.exceptions.RayError as error:
             raise MedalbenchError(f"Ray refused the job of {job.attempt.name}: {_gist(error)}") from error
 
@@ -112,15 +124,14 @@ class RayExecutor:
         return {job.name: self._why_gone(job) for job in jobs if job.name not in alive}
 
     def _why_gone(self, job: Job) -> Gone:
-        if job.name not in self._actors or job.files.end.exists():
+        if job.name not in self._failures or job.files.end.exists():
             return Gone()
         try:
-            self._ray.get(self._actors[job.name].ping.remote(), timeout=_CANCEL_SECONDS)
+            return Gone("raised", self._ray.get(self._failures[job.name], timeout=_ANSWER_SECONDS))
         except self._ray.exceptions.RayError as error:
             if isinstance(error, self._ray.exceptions.OutOfMemoryError) or "running low on memory" in str(error):
                 return Gone("out_of_memory", "Ray ended it, as its node ran out of memory.")
             return Gone("lost", f"Ray lost it: {_gist(error)}")
-        return Gone()
 
     def cancel(self, jobs: Sequence[Job]) -> None:
         actors = []
@@ -129,7 +140,7 @@ class RayExecutor:
                 actors.append(self._ray.get_actor(job.name, namespace=NAMESPACE))
         if actors:
             stopped = [actor.stop.remote() for actor in actors]
-            self._ray.wait(stopped, num_returns=len(stopped), timeout=_CANCEL_SECONDS)
+            self._ray.wait(stopped, num_returns=len(stopped), timeout=_ANSWER_SECONDS)
         for actor in actors:
             self._ray.kill(actor)
 

@@ -6,6 +6,7 @@ import queue
 import signal
 import sys
 import threading
+from pathlib import Path
 
 import msgspec
 
@@ -23,8 +24,11 @@ def work_on_node(encoded: bytes, cpus: int, gpus: int, stop: threading.Event) ->
     devices = tuple(filter(None, os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")))[:gpus]
     if len(devices) < gpus:
         raise MedalbenchError(f"The job asked for {gpus} GPUs, and the cluster gave it {len(devices)}.")
+    job = msgspec.json.decode(encoded, type=Job)
+    if not Path(job.run).is_dir():
+        raise MedalbenchError(f"The node does not see {job.run}.", "Put --out on a shared file system.")
     with claimed_cores(cpus) as cores:
-        job = msgspec.structs.replace(msgspec.json.decode(encoded, type=Job), cores=cores, gpus=devices)
+        job = msgspec.structs.replace(job, cores=cores, gpus=devices)
         while True:
             try:
                 return run_job(job, stop)

@@ -85,9 +85,7 @@ def _mastered(chances: NDArray[np.float64], gain: float) -> NDArray[np.float64]:
 
 def main() -> None:
     print(f"{COMPETITIONS} competitions, {TRIALS} trials a figure")
-    print(
-        f"{'':40}{'false alarms':>14}{'finds 10 points':>17}{'interval covers':>17}{'stated smallest':>17}{'finds that':>12}"
-    )
+    print(f"{'':40}  false alarms  finds 10 points  interval covers  stated smallest  finds that")
     for world in WORLDS:
         equal, better = simulate(world, 0, TRIALS), simulate(world, 10, TRIALS)
         smallest = simulate(world, equal.detectable, TRIALS)

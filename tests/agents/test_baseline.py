@@ -117,9 +117,9 @@ def test_ordered_grades_are_whole_numbers(compete, random):
     assert cohen_kappa_score(truth, submission["y"], weights="quadratic") > 0.85
 
 
-def test_it_learns_from_images_that_a_column_names(compete, random, tmp_path):
+def test_it_learns_from_images_that_a_column_names(compete, random, tmp_path, tmp_path_factory):
     labels = random.choice(["red", "blue"], ROWS)
-    (tmp_path / "photos").mkdir()
+    (tmp_path / "photos").symlink_to(tmp_path_factory.mktemp("elsewhere"))
     for row, colour in enumerate(labels):
         Image.new("RGB", (20 + row % 3, 20), colour).save(tmp_path / "photos" / f"p{row}.png")
     (tmp_path / "photos" / "p5.png").write_bytes(b"")

@@ -92,7 +92,11 @@ def _grades_with_thresholds(evaluation: Evaluation) -> dict[str, Grade]:
 
 
 def _known(catalog: Catalog, name: str, evaluation: Evaluation) -> "Competition | None":
-    return catalog.get(name, evaluation.setup.edition) if name in catalog else None
+    """A user's competition that has gone, or no longer loads, must not keep its results from being read."""
+    if name in catalog:
+        with suppress(MedalbenchError):
+            return catalog.get(name, evaluation.setup.edition)
+    return None
 
 
 def _ungraded(name: str, facts: Facts) -> Grade:

@@ -40,7 +40,7 @@ def bootstrap_interval(won: Outcomes) -> tuple[float, float] | None:
 
 def pass_at_k(won: Outcomes, k: int) -> float:
     """The percentage of competitions with a win among k seeds, averaged over all choices of those seeds."""
-    competitions, seeds = won.shape
-    choices = competitions * comb(seeds, k)
+    seeds: int = won.shape[1]
+    choices = len(won) * comb(seeds, k)
     without_a_win = sum(comb(seeds - int(wins), k) for wins in won.sum(axis=1))
     return 100 * (choices - without_a_win) / choices

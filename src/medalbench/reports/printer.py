@@ -32,7 +32,7 @@ class Printer:
         self.line(text, "bold")
 
     def table(self, table: Table | None, spare: Sequence[str] = (), colours: Mapping[str, str] | None = None) -> None:
-        """A narrow terminal loses the `spare` columns, one by one. `colours` are those of signs in the second column."""
+        """A narrow terminal loses the `spare` columns, one by one. `colours` are for signs in the second column."""
         if table is None:
             return
         for name in spare:

@@ -18,7 +18,8 @@ class ImageFolders:
 
     def __init__(self, data: Path) -> None:
         self._by_folder: dict[str, dict[str, str]] = {}
-        for folder, folders, files in os.walk(data):
+        # Without a sandbox, the data folder holds links.
+        for folder, folders, files in os.walk(data, followlinks=True):
             inside = Path(folder).relative_to(data)
             folders[:] = sorted(folders) if len(inside.parts) < 2 and len(folders) < 20 else []
             if images := [file for file in files if file.lower().endswith(_ENDINGS)]:

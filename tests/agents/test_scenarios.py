@@ -5,6 +5,8 @@ import math
 import shutil
 import subprocess
 
+import pytest
+
 from medalbench.catalog import Catalog
 from medalbench.gateway.events import Connection, Validation
 from medalbench.preparation.layout import DataDir
@@ -36,6 +38,23 @@ def test_model_endpoint(tmp_path):
     assert "OPENAI_API_KEY=sk-placeholder" in (attempt.files.logs / "seen").read_text()
     assert not holds_the_key(tmp_path / "run")
     assert (attempt.result.usage.tokens, attempt.result.usage.cost) == (480, 0.008)
+
+
+@pytest.mark.system
+def test_the_official_clients_stream_in_the_sandbox_with_no_arguments(tmp_path):
+    (tmp_path / "mine.py").write_text("""
+import os, anthropic, openai
+ask = {"model": os.environ["MODEL"], "messages": [{"role": "user", "content": "Hi"}]}
+chunks = openai.OpenAI().chat.completions.create(**ask, stream=True)
+print("".join(chunk.choices[0].delta.content or "" for chunk in chunks))
+with anthropic.Anthropic().messages.stream(**ask, max_tokens=9) as stream:
+    print("".join(stream.text_stream))
+""")
+    with ModelServer(["One.", "Two."]) as provider:
+        attempt = run_one(tmp_path / "run", "--agent", tmp_path / "mine.py", provider=provider)
+    assert attempt.files.output.read_text() == "One.\nTwo.\n"
+    assert attempt.result.usage.tokens == 240
+    assert not holds_the_key(tmp_path / "run")
 
 
 def test_a_budget_ends_the_attempt_and_what_it_left_is_graded(tmp_path):

@@ -171,11 +171,7 @@ def test_an_outage_lasts_until_the_provider_answers(tmp_path):
     script = [Fail(503, "down"), Fail(429, "busy"), "Back.", Fail(400), Fail(404), Fail(401)]
     with ModelServer(script) as provider, serve(tmp_path, settings_for(provider)) as served:
         outages = [served.chat() and served.gateway.outage for _ in script]
-    assert [outage and (outage.calls, outage.transient) for outage in outages] == [
-        *((1, True), (2, True)),
-        *(None, None, None),
-        (1, False),
-    ]
+    assert [outage and outage.calls for outage in outages] == [1, 2, None, None, None, 1]
     assert served.gateway.usage.calls == 1
 
 

@@ -13,13 +13,12 @@ UNANSWERED = 499
 
 
 class Outage(msgspec.Struct, frozen=True):
-    """`seconds` and `calls` count from the first failure. `transient` is false for a wrong key, name or URL."""
+    """`seconds` and `calls` count from the first failure."""
 
     model: str
     reason: str
     seconds: float
     calls: int
-    transient: bool = True
 
 
 class _Failing(NamedTuple):
@@ -70,5 +69,4 @@ class Meter:
             return None
         call = oldest.latest
         reason = f"HTTP {call.status}: {' '.join(call.error.split())[:300]}"
-        transient = call.status not in (401, 403, 404)
-        return Outage(call.model, reason, time.monotonic() - oldest.since, oldest.calls, transient)
+        return Outage(call.model, reason, time.monotonic() - oldest.since, oldest.calls)

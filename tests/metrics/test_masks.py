@@ -61,9 +61,9 @@ def dense_distance(true, guess, cut_off):
     return max(directed_hausdorff(first, second)[0], directed_hausdorff(second, first)[0]) / math.sqrt(3)
 
 
-@pytest.mark.parametrize("large_surface", [0, 10**6])
+@pytest.mark.parametrize(("probes", "large_surface"), [(32, 10**6), (1, 0)])
 @given(generators, st.sampled_from([2, math.inf]))
-def test_the_hausdorff_term_is_scipys(large_surface, rng, cut_off):
+def test_the_hausdorff_term_is_scipys(probes, large_surface, rng, cut_off):
     shapes = [tuple(rng.integers(1, [5, 9, 12])) for _ in range(3)]
     # Two organs for each volume, in rows of one slice each, in no order.
     rows = [(volume, place) for volume, shape in enumerate(shapes) for place in range(shape[0]) for _ in range(2)]
@@ -79,6 +79,7 @@ def test_the_hausdorff_term_is_scipys(large_surface, rng, cut_off):
     layout = {"volumes": volume_of, "slices": slice_of, "line_lengths": np.array([mask.shape[1] for mask in truth])}
 
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(volumes, "_PROBES", probes)
         patch.setattr(volumes, "_LARGE_SURFACE", large_surface)
         score = scored(volumes.dice_and_hausdorff, truth, predicted, cut_off=cut_off, **layout)
 

@@ -16,6 +16,8 @@ Voxels = tuple[Integers, Integers]
 # A volume's slices, the lines of a slice, and the voxels of a line.
 Shape = tuple[int, int, int]
 
+_PROBES = 64
+_MOST_HALVED = 100_000
 _LARGE_SURFACE = 500_000
 _COARSE_STEP = 64
 
@@ -91,6 +93,7 @@ def _surface(voxels: Voxels, shape: Shape) -> Voxels:
 def _farthest(source: Voxels, target: Voxels, shape: Shape, known: float) -> float:
     """The greatest distance from a voxel of `source` to `target`, or `known` if that is greater."""
     outside = _within_lines(_covered([source], less=target), shape[2])
+    outside, known = _rule_out(outside, _within_lines(target, shape[2]), shape, known)
     if not len(outside[0]):
         return known
     surface = _surface(target, shape)
@@ -98,6 +101,56 @@ def _farthest(source: Voxels, target: Voxels, shape: Shape, known: float) -> flo
     if _size(surface) > _LARGE_SURFACE and _search(outside, _tree(surface, shape, _COARSE_STEP), shape, known) == known:
         return known
     return _search(outside, _tree(surface, shape, 1), shape, known)
+
+
+def _rule_out(source: Voxels, target: Voxels, shape: Shape, farthest: float) -> tuple[Voxels, float]:
+    """Measure the most doubtful of the straight runs, and drop those that are then sure to be no farther.
+
+    Any run of the target bounds a distance. The best guesses are the run that was nearest to the one just measured,
+    and the runs that lie in the same direction. A few rounds usually leave nothing to search.
+    """
+    targets = _segments(target, shape)
+    starts, ends = source
+    bounds = np.full(len(starts), np.inf)
+    for _ in range(_PROBES):
+        if not len(starts):
+            break
+        runs, probe = _segments((starts, ends), shape), bounds.argmax()
+        tips = (_reach(runs[[0, 1, tip, tip], probe], targets, shape) for tip in (2, 3))
+        distances = max(tips, key=np.min)
+        farthest, nearest = max(farthest, float(distances.min())), distances.argmin()
+        shift = (target[0][nearest] // shape[2] - starts[probe] // shape[2]) * shape[2]
+        following = np.searchsorted(target[0], starts + shift, "right")
+        for guesses in ([nearest], following - 1, following):
+            bounds = np.minimum(bounds, _reach(runs, targets.take(guesses, axis=1, mode="clip"), shape))
+        doubtful = bounds > farthest
+        starts, ends, bounds = starts[doubtful], ends[doubtful], bounds[doubtful]
+        # No one run of the target is near all of a long run, but each half may have one.
+        if doubtful[probe] and len(starts) < _MOST_HALVED:
+            (starts, ends), wholes = _halves(starts, ends, gap=0)
+            bounds = bounds[wholes]
+    return (starts, ends), farthest
+
+
+def _halves(starts: Integers, ends: Integers, gap: int) -> tuple[Voxels, Integers]:
+    """Runs cut in two, less `gap` voxels at the middle, and the run that each piece comes from."""
+    middles = (starts + ends) // 2
+    starts, ends = np.column_stack([starts, middles + gap]).ravel(), np.column_stack([middles, ends]).ravel()
+    kept = np.flatnonzero(starts < ends)
+    return (starts[kept], ends[kept]), kept // 2
+
+
+def _segments(straight: Voxels, shape: Shape) -> Integers:
+    """A column for each run: its slice, its line, and its first and last place in the line."""
+    place, line, first = np.unravel_index(straight[0], shape)
+    return np.stack([place, line, first, first + straight[1] - straight[0] - 1])
+
+
+def _reach(sources: Integers, targets: Integers, shape: Shape) -> Floats:
+    """The greatest distance from a voxel of one segment to another segment."""
+    along = np.maximum(np.maximum(targets[2] - sources[2], sources[3] - targets[3]), 0)
+    steps = sources[0] - targets[0], sources[1] - targets[1], along
+    return np.asarray(np.sqrt(sum(np.square(step / size) for step, size in zip(steps, shape, strict=True))))
 
 
 def _within_lines(voxels: Voxels, length: int) -> Voxels:
@@ -114,7 +167,7 @@ def _tree(voxels: Voxels, shape: Shape, step: int) -> Any:
     starts, ends = voxels
     runs, places = expand((ends - starts + step - 1) // step)
     points = _coordinates(starts[runs] + places * step, shape)
-    return cKDTree(points, leafsize=64, balanced_tree=False, compact_nodes=False)
+    return cKDTree(points, balanced_tree=False)
 
 
 def _search(straight: Voxels, tree: Any, shape: Shape, farthest: float) -> float:
@@ -125,11 +178,7 @@ def _search(straight: Voxels, tree: Any, shape: Shape, farthest: float) -> float
         distances = tree.query(_coordinates(middles, shape))[0]
         farthest = max(farthest, float(distances.max()))
         undecided = distances + (middles - starts) / shape[2] > farthest
-        starts, ends = (
-            np.concatenate([starts[undecided], middles[undecided] + 1]),
-            np.concatenate([middles[undecided], ends[undecided]]),
-        )
-        starts, ends = starts[starts < ends], ends[starts < ends]
+        (starts, ends), _ = _halves(starts[undecided], ends[undecided], gap=1)
     return farthest
 
 

@@ -1,6 +1,7 @@
 import json
 import math
 import re
+import shutil
 from statistics import correlation, fmean
 
 import pytest
@@ -89,6 +90,12 @@ def test_performance_is_normalised_and_correlated(tmp_path):
 def test_wrong_calls_are_refused_before_the_model_loads(arguments, message):
     done = call("familiarity", "-c", DIABETES, "--model", "m", "--data-dir", starter_data(), *arguments)
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_answers_alone_give_no_text_to_score(tmp_path):
+    shutil.copytree(starter_data() / DIABETES, tmp_path / DIABETES, ignore=shutil.ignore_patterns("public"))
+    done = call("familiarity", "-c", DIABETES, "--model", "m", "--data-dir", tmp_path)
+    assert done.returncode == 1 and f"medalbench prepare -c {DIABETES}" in done.stderr
 
 
 @pytest.mark.system

@@ -20,7 +20,9 @@ class Documents:
 
 def documents_of(competition: Competition, data_dir: DataDir, posts: Path | None) -> Documents:
     """The description as it was published, so without our errata, and the posts in `posts/ID`."""
-    description = describe(replace(competition, errata=()), data_dir.require(competition, public=False))
+    # Without the official text, the brief is made from the public files.
+    has_official = (data_dir.locate(competition).texts / "description.md").is_file()
+    description = describe(replace(competition, errata=()), data_dir.require(competition, public=not has_official))
     texts = {"description": description.text}
     if posts and not posts.is_dir():
         raise UsageError(f"--posts {posts} is not a folder.", "Lay the posts out as DIR/ID/*.txt or DIR/ID/*.md.")

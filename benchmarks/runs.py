@@ -4,12 +4,13 @@ python -m benchmarks.runs [--attempts 225] [--stored 10000]
 """
 
 import argparse
+import os
 import random
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+from typing import NamedTuple
 
 from medalbench.catalog import Catalog
 from medalbench.running.directory import load_run
@@ -22,10 +23,21 @@ for path in pathlib.Path(sys.argv[1]).glob("attempts/*/*/result.json"):
 """
 
 
-def timed(*words: object) -> float:
-    began = time.perf_counter()
+class Time(NamedTuple):
+    """On a busy machine, only the CPU time says much."""
+
+    wall: float
+    cpu: float
+
+    def __str__(self) -> str:
+        return f"{self.wall:.2f} s ({self.cpu:.2f} s of CPU)"
+
+
+def timed(*words: object) -> Time:
+    before = os.times()
     subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)
-    return time.perf_counter() - began
+    after = os.times()
+    return Time(after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4]))
 
 
 def harness(folder: Path, attempts: int) -> None:
@@ -34,8 +46,8 @@ def harness(folder: Path, attempts: int) -> None:
     seconds = timed("-m", "medalbench", "run", *data, "--agent", "dummy", "--seeds", attempts // 3, "--out", out)
     results = [attempt.result for attempt in load_run(out).attempts if attempt.result]
     assert [result.grade.status for result in results] == ["graded"] * (attempts // 3 * 3)
-    each, agent = seconds / len(results), sum(result.seconds for result in results) / len(results)
-    print(f"{len(results)} attempts of dummy, one at a time: {seconds:.1f} s")
+    each, agent = seconds.wall / len(results), sum(result.seconds for result in results) / len(results)
+    print(f"{len(results)} attempts of dummy, one at a time: {seconds}")
     print(f"  {each:.3f} s each, of which the harness {each - agent:.3f} s: {each / agent:.1f} times the agent alone")
 
 
@@ -45,10 +57,10 @@ def large_run(folder: Path, attempts: int) -> None:
     verdicts = ["gold", "bronze", "median", "none", "none", "invalid", "missing"]
     out = write_run(folder / "large", {name: draw.choices(verdicts, k=seeds) for name in competitions})
     floor = min(timed("-c", PARSE, out) for _ in range(3))
-    print(f"{seeds * len(competitions):,} stored attempts, best of 3; parsing their results with json: {floor:.2f} s")
+    print(f"{seeds * len(competitions):,} stored attempts, best of 3; parsing their results with json: {floor}")
     for command in (["status"], ["status", "--json"], ["report"], ["report", "--json"]):
         seconds = min(timed("-m", "medalbench", *command, out) for _ in range(3))
-        print(f"  {' '.join(command):14} {seconds:.2f} s, {seconds / floor:.1f} times that")
+        print(f"  {' '.join(command):14} {seconds}, {seconds.wall / floor.wall:.1f} times that")
 
 
 def main() -> None:

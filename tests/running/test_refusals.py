@@ -3,8 +3,13 @@
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
+from medalbench.core.errors import UsageError
 from medalbench.running.directory import load_run
+from medalbench.running.preflight import check_same_image
+from medalbench.running.spec import Identity
+from medalbench.sandboxes.unisolated import Unisolated
 from tests.support.cli import call
 from tests.support.running import HAND_IN, ID, arguments, run
 from tests.support.runs import write_run
@@ -126,6 +131,24 @@ def test_resume_refuses_a_changed_identity(tmp_path, begun, change, flags, cause
     assert done.returncode == 2
     assert cause in done.stderr
     assert [attempt.tries for attempt in load_run(out).attempts] == [1, 0]
+
+
+def test_an_image_that_was_built_again_is_refused(monkeypatch):
+    monkeypatch.setattr(Unisolated, "image_digest", lambda self, image: "sha256:new")
+    began = Identity(agent=None, competitions=(ID,), sandbox="none", image="mine", image_digest="sha256:old")
+
+    check_same_image(replace(began, image_digest="sha256:new"))
+    with pytest.raises(UsageError, match="no longer sha256:old"):
+        check_same_image(began)
+
+
+def test_a_disk_too_small_for_the_submissions_is_refused(tmp_path, monkeypatch):
+    usage = shutil.disk_usage(tmp_path)._replace(free=2 * 2**20)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+
+    done = call(*arguments(tmp_path / "run", "true", "--seeds", 100_000))
+
+    assert (done.returncode, "it has 2 MiB free" in done.stderr) == (2, True)
 
 
 @pytest.mark.parametrize("command", ["resume", "status", "regrade"])

@@ -17,6 +17,7 @@ from medalbench.running.finishing import finish
 from medalbench.running.job import Job, ungraded_result
 from medalbench.running.liveness import beat, sign_off, working_on
 from medalbench.running.machine import this_machine
+from medalbench.running.preflight import check_same_image
 from medalbench.running.records import FORMAT_VERSION, Pending, RunRecord, Start, Usage, now
 from medalbench.running.spec import Limits, Spec
 from medalbench.running.staging import Stage
@@ -74,6 +75,7 @@ def _supervised(job: Job, record: RunRecord, start: Start, blank: Pending, stop:
     spec, files, workspace = Spec(record.spec.identity, start.placement), job.files, Path(blank.workspace)
     sources = Sources(spec)
     prepared = sources.unchanged(job.competition_id, record)
+    check_same_image(spec.identity)
     sandbox = sandbox_named(spec.identity.sandbox)
     workspace.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     workspace.mkdir(mode=0o700)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from medalbench.catalog import Catalog
 from medalbench.catalog.lookup import SUITES
+from medalbench.catalog.own import own_folders
 from medalbench.core.errors import UsageError
 from medalbench.core.text import counted
 from medalbench.definition.competition import Competition
@@ -11,7 +12,13 @@ from medalbench.grading import Grader
 from medalbench.preparation.descriptions import describe
 from medalbench.preparation.layout import DataDir, NotPreparedError, Prepared
 from medalbench.running.records import CompetitionRecord, RunRecord
-from medalbench.running.spec import Spec
+from medalbench.running.spec import Placement, Spec
+
+
+def answer_folders(placement: Placement) -> list[Path]:
+    """Every folder that may hold answers, which no agent may see or get a copy of."""
+    own = [Path(folder) for folder in placement.competitions_dirs]
+    return [Path(placement.data_dir), *own, *own_folders(own)]
 
 
 class Sources:
@@ -48,6 +55,12 @@ class Sources:
         selection = f"--suite {suite}" if suite else " ".join(f"-c {name}" for name in missing)
         more = f" The same goes for {counted(len(others), 'other')}." if others else ""
         return UsageError(problem.cause + more, problem.next_step.replace(f"-c {first}", selection, 1))
+
+    def submission_bytes(self) -> int:
+        """About the least that the run's submissions will take: each is as large as its sample."""
+        places = map(self.prepared, self._identity.competitions)
+        samples = [place.public / place.competition.sample for place in places if place.competition.sample]
+        return self._identity.seeds * sum(sample.stat().st_size for sample in samples)
 
     def unchanged(self, competition_id: str, record: RunRecord) -> Prepared:
         """The prepared data, if it is still what the run began with."""

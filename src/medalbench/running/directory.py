@@ -2,11 +2,12 @@
 
 import shlex
 from dataclasses import dataclass
+from io import FileIO
 from pathlib import Path
 from typing import TypeVar
 
 from medalbench.core.errors import UsageError, unknown_name
-from medalbench.core.files import DamagedFileError, read_record
+from medalbench.core.files import DamagedFileError, decode_record, read_record
 from medalbench.core.records import Grade
 from medalbench.running.layout import SPARE_RECORD, AttemptDir, TryDir, names_in, numbered_files, try_numbers
 from medalbench.running.records import FORMAT_VERSION, Regrade, Restart, Result, RunRecord, Snapshot, Start
@@ -119,11 +120,12 @@ def read_run_record(path: Path) -> RunRecord:
 
 def load_attempt(directory: AttemptDir) -> Attempt:
     """A damaged file is named in `damage`, and never hides the other attempts."""
-    folder = directory.path
+    # Paths as text, since making Path objects would be a third of the time for a large run.
+    folder = f"{directory.run}/attempts/{directory.name}"
     names = names_in(folder)
     tries = max(try_numbers(names), default=0)
     damage: list[str] = []
-    result = read_if_whole(folder / "result.json", Result, damage) if "result.json" in names else None
+    result = read_if_whole(f"{folder}/result.json", Result, damage) if "result.json" in names else None
     if tries and (result is None or result.try_number < tries):
         # The try's own copy stands in after a crash between the two writes, a cut-off file, or a redo.
         result = read_if_whole(directory.try_dir(tries).end, Result, damage)
@@ -142,9 +144,10 @@ def load_attempt(directory: AttemptDir) -> Attempt:
     )
 
 
-def read_if_whole(path: Path, kind: type[Record], damage: list[str] | None = None) -> Record | None:
+def read_if_whole(path: Path | str, kind: type[Record], damage: list[str] | None = None) -> Record | None:
     try:
-        return read_record(path, kind, newest_version=FORMAT_VERSION)
+        with FileIO(path) as file:
+            return decode_record(file.read(), kind, newest_version=FORMAT_VERSION, name=str(path))
     except FileNotFoundError:
         return None
     except DamagedFileError as error:

@@ -11,7 +11,7 @@ from medalbench.core.quantities import format_duration, format_size
 from medalbench.running.spec import Placement
 from medalbench.running.status import UNFINISHED, AttemptStatus
 
-LEAST_FREE_BYTES = 8 * 2**20
+LEAST_FREE_BYTES = 2**20
 
 _PATIENCE_SECONDS = 3600.0
 # A provider that has never answered in this run is more likely a wrong URL or key than an outage.
@@ -31,7 +31,7 @@ class Hold:
 class Holds:
     def __init__(self, run: Path, placement: Placement) -> None:
         self._run, self._placement = run, placement
-        self._faults: list[str] = []
+        self._faults: dict[str, str] = {}
         self._suspect = False
         self._trouble = ""
         self._down_since = 0.0
@@ -40,7 +40,7 @@ class Holds:
     def observe(self, row: AttemptStatus) -> None:
         self._suspect |= row.outage
         if row.state == "harness_error":
-            self._faults.append(row.detail)
+            self._faults[row.name] = row.detail
         elif row.state not in UNFINISHED:
             self._faults.clear()
 
@@ -62,7 +62,8 @@ class Holds:
     def _repeated_fault(self) -> Hold | None:
         if len(self._faults) < _MOST_FAULTS_IN_A_ROW:
             return None
-        cause = f"{len(self._faults)} attempts in a row ended in harness_error. The last: {self._faults[-1]}"
+        *_, last = self._faults.values()
+        cause = f"{len(self._faults)} attempts in a row ended in harness_error. The last: {last}"
         return Hold(MedalbenchError(cause, "Mend the cause."), final=True)
 
     def _provider(self, rows: Collection[AttemptStatus]) -> Hold | None:

@@ -10,6 +10,8 @@ from medalbench.core.files import write_record
 
 SPARE_RECORD = ".run.json.spare"
 
+_TRY = re.compile(r"try-[1-9][0-9]{0,8}")
+
 
 @dataclass(frozen=True)
 class TryDir:
@@ -106,7 +108,7 @@ def names_in(folder: Path | str) -> list[str]:
 
 
 def try_numbers(names: list[str]) -> list[int]:
-    return sorted(int(name[4:]) for name in names if re.fullmatch(r"try-[1-9][0-9]{0,8}", name))
+    return sorted(int(name[4:]) for name in names if _TRY.fullmatch(name))
 
 
 def numbered_files(folder: Path) -> list[Path]:

@@ -31,7 +31,8 @@ class Runner:
         self.inherited: set[str] = set()
         self.losses: Counter[str] = Counter()
         self.hold: Hold | None = None
-        self.fault: MedalbenchError | OSError | None = None
+        # The attempts under way may be hours in, so an error is raised only when they have ended.
+        self.errors: list[MedalbenchError | OSError] = []
         for attempt in run.attempts:
             self._take_over(attempt, redo.get(attempt.name))
 
@@ -40,12 +41,12 @@ class Runner:
         self._reap(timeout=0)
         while True:
             self._start_more()
-            if not self.active and (self.fault or not self.queue or (self.hold and self.hold.final)):
+            if not self.active and (not self.queue or (self.hold and self.hold.final)):
                 break
             self._reap(_POLL_SECONDS)
             self.display.refresh(lambda: summarise(self.record, list(self.rows.values()), active=True))
-        if self.fault:
-            raise self.fault
+        if self.errors:
+            raise self.errors[0]
         if self.queue and self.hold:
             raise self.hold.why
 
@@ -68,7 +69,7 @@ class Runner:
             self.queue.append((attempt, None))
 
     def _start_more(self) -> None:
-        while self.queue and len(self.active) < self.executor.capacity and not self.fault:
+        while self.queue and len(self.active) < self.executor.capacity:
             earlier, self.hold = self.hold, self.holds.current(self.rows.values())
             if self.hold:
                 if earlier is None:
@@ -77,25 +78,22 @@ class Runner:
             try:
                 self._start(*self.queue.popleft())
             except (MedalbenchError, OSError) as error:
-                self._stop_starting(error)
+                self.queue.clear()
+                self._put_off(error)
 
     def _start(self, attempt: Attempt, restart: Restart | None) -> None:
         job = job_of(self.record, attempt.directory, attempt.tries + 1)
         restarts = (*attempt.restarts, restart) if restart else ()
-        open_try(
-            job.attempt,
-            job.try_number,
-            Start(created_at=now(), placement=self.record.spec.placement, restarts=restarts),
-        )
+        start = Start(created_at=now(), placement=self.record.spec.placement, restarts=restarts)
+        open_try(job.attempt, job.try_number, start)
         self.active[job.name] = job
         try:
             self.executor.submit(job)
         except (MedalbenchError, OSError):
             del self.active[job.name]
             raise
-        self.display.say(
-            f"{attempt.name}: " + (f"try {job.try_number} starts. {restart.reason}" if restart else "starts.")
-        )
+        news = f"try {job.try_number} starts. {restart.reason}" if restart else "starts."
+        self.display.say(f"{attempt.name}: {news}")
 
     def _reap(self, timeout: float) -> None:
         gone = self.executor.poll(list(self.active.values()), timeout)
@@ -106,7 +104,7 @@ class Runner:
                 try:
                     self._conclude(job, gone[job.name])
                 except (MedalbenchError, OSError) as error:
-                    self._stop_starting(error)
+                    self._put_off(error)
             else:
                 self._note(load_attempt(job.attempt))
 
@@ -131,11 +129,10 @@ class Runner:
         row = self.rows[attempt.name] = attempt_status(attempt, runner_active=True)
         self.holds.observe(row)
 
-    def _stop_starting(self, error: MedalbenchError | OSError) -> None:
-        """The attempts under way may be hours in, so they go on."""
-        self.fault = self.fault or error
-        if self.active:
-            self.display.say(f"No new attempt starts. {error}")
+    def _put_off(self, error: MedalbenchError | OSError) -> None:
+        self.errors.append(error)
+        if self.active or self.queue:
+            self.display.say(str(error))
 
 
 def _restart(attempt: Attempt, kind: RestartKind, reason: str) -> Restart:

@@ -45,6 +45,7 @@ def plan(options: SetupOptions, agent: Agent) -> Spec:
     # A cluster's nodes may have a sandbox that the machine which submits to them lacks.
     on_trust = placement.executor != "local" and options.sandbox != "auto"
     sandbox = sandbox_named(options.sandbox) if on_trust else choose_sandbox(options.sandbox, options.image)
+    image = _absolute(Path(options.image)) if options.image and sandbox.name == "apptainer" else options.image
     identity = Identity(
         agent=AgentIdentity(
             name=agent.name,
@@ -62,8 +63,8 @@ def plan(options: SetupOptions, agent: Agent) -> Spec:
         snapshot_seconds=parse_duration(options.snapshot_every) if options.snapshot_every is not None else None,
         network=str(parse_network(options.network or (PAPER_NETWORK if preset else "none"))),
         sandbox=sandbox.name,
-        image=options.image,
-        image_digest=sandbox.image_digest(options.image) if options.image else None,
+        image=image,
+        image_digest=sandbox.image_digest(image) if image else None,
         mounts=tuple(placement.mount_sources),
         secrets=agent.secrets,
         preset=preset,

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from medalbench.core.errors import UsageError
+from medalbench.running.data import answer_folders
 from medalbench.running.holds import LEAST_FREE_BYTES, lack_of_space
 from medalbench.running.records import RunRecord
 from medalbench.running.spec import Identity, Spec
@@ -20,10 +21,10 @@ def check_keys(spec: Spec) -> None:
     spec.gateway_settings().check(needs_prices=spec.placement.max_run_cost is not None)
 
 
-def check_machine(spec: Spec, run: Path, workers: int) -> None:
+def check_machine(spec: Spec, run: Path, workers: int, stored_bytes: int = 0) -> None:
     """The disks and the sandbox. Those of a cluster's nodes are out of reach, and fail an attempt as ours."""
     identity, placement = spec.identity, spec.placement
-    _check_space(run, LEAST_FREE_BYTES)
+    _check_space(run, LEAST_FREE_BYTES + stored_bytes)
     if placement.executor != "local":
         return
     _check_space(placement.scratch_root, (identity.limits.disk_bytes or LEAST_FREE_BYTES) * workers)
@@ -37,7 +38,7 @@ def check_machine(spec: Spec, run: Path, workers: int) -> None:
         image=identity.image,
         mounts=mounts,
         gpus=identity.limits.gpus > 0,
-        hidden=[Path(placement.data_dir), *map(Path, placement.competitions_dirs), run],
+        hidden=[*answer_folders(placement), run],
     )
 
 
@@ -54,8 +55,15 @@ def check_same_identity(record: RunRecord, spec: Spec, run: Path) -> None:
         kept = replace(identity.agent.launch, source=str(run / "agent"), shared=False)
         if not (run / "agent").is_dir() or kept.copy_to(Path(copy)) != identity.agent.digest:
             raise UsageError(f"The agent in {run / 'agent'} was changed after the run began.", again)
+
+
+def check_same_image(identity: Identity) -> None:
+    """A tag can be built again in the middle of a run, or mean another image on another node."""
     if identity.image and sandbox_named(identity.sandbox).image_digest(identity.image) != identity.image_digest:
-        raise UsageError(f"The image {identity.image} is no longer {identity.image_digest}.", again)
+        raise UsageError(
+            f"The image {identity.image} is no longer {identity.image_digest}, which the run began with.",
+            "Give that image its name again, or start a new run.",
+        )
 
 
 def differences(ours: Identity, theirs: Identity) -> list[str]:

@@ -10,7 +10,7 @@ from medalbench.agents.loading import load_agent
 from medalbench.core.errors import UsageError
 from medalbench.gateway.server import Gateway
 from medalbench.running import preflight
-from medalbench.running.data import Sources
+from medalbench.running.data import Sources, answer_folders
 from medalbench.running.display import Display
 from medalbench.running.finishing import take_work
 from medalbench.running.layout import TryDir, names_in
@@ -36,7 +36,7 @@ def open_shell(options: SetupOptions, keep: Path | None) -> int:
     ((cores, gpus),) = shares(spec.identity.limits, workers=1)
     grader, prepared = sources.grader(competition_id), sources.prepared(competition_id)
     with _workspace(root) as workspace:
-        agent.copy_to(workspace / "home" / "agent", exclude=[Path(spec.placement.data_dir)])
+        agent.copy_to(workspace / "home" / "agent", exclude=answer_folders(spec.placement))
         stage = Stage(spec=spec, prepared=prepared, seed=0, workspace=workspace, cores=cores, gpus=gpus)
         command = ["bash", "-c", options.command] if options.command else ["bash"]
         request = dataclasses.replace(stage.request(hidden=[], log=None), command=command)

@@ -15,6 +15,7 @@ from medalbench.core.text import counted
 from medalbench.definition.task import task_of
 from medalbench.preparation.descriptions import describe
 from medalbench.preparation.layout import Prepared
+from medalbench.running.data import answer_folders
 from medalbench.running.instructions import instructions
 from medalbench.running.machine import this_machine
 from medalbench.running.spec import GIB, Spec
@@ -59,11 +60,7 @@ class Stage:
             over_data={description.name: description},
             texts=self._texts(),
             variables=agent.variables() | self.spec.gateway_settings().variables(GATEWAY_URL) | self._variables(),
-            hidden=[
-                Path(placement.data_dir),
-                *map(Path, placement.competitions_dirs),
-                *hidden,
-            ],
+            hidden=[*answer_folders(placement), *hidden],
             mounts=[
                 *(Mount(Path(host), inside) for inside, host in placement.mount_sources.items()),
                 *(Mount(folder, str(folder)) for folder in (installation.folders if installation else ())),

@@ -14,7 +14,7 @@ from medalbench.agents.agent import Agent
 from medalbench.agents.loading import load_agent
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.running import preflight
-from medalbench.running.data import Sources
+from medalbench.running.data import Sources, answer_folders
 from medalbench.running.directory import Run, load_run, read_run_record
 from medalbench.running.display import Display, resume_command
 from medalbench.running.driving import drive
@@ -39,12 +39,13 @@ def start_run(options: RunOptions) -> Run:
     out = Path(options.out).expanduser().resolve()
     agent = load_agent(options.agent, options.command, options.settings, options.secrets)
     spec = plan(options, agent)
-    competitions = Sources(spec).records()
+    sources = Sources(spec)
+    competitions = sources.records()
     _check_vacant(out, spec)
     preflight.check_keys(spec)
     with closing(open_executor(spec)) as executor:
         executor.check()
-        preflight.check_machine(spec, out, executor.capacity)
+        preflight.check_machine(spec, out, executor.capacity, sources.submission_bytes())
         was_there = out.exists()
         out.mkdir(parents=True, exist_ok=True)
         with owning_run(out):
@@ -74,6 +75,7 @@ def resume_run(path: Path, options: PlacementOptions, redo: Sequence[str] = (), 
         sources = Sources(spec)
         for competition_id in dict.fromkeys(attempt.competition_id for attempt in left):
             sources.unchanged(competition_id, record)
+        preflight.check_same_image(spec.identity)
         preflight.check_keys(spec)
         with closing(open_executor(spec)) as executor:
             executor.check()
@@ -85,8 +87,7 @@ def resume_run(path: Path, options: PlacementOptions, redo: Sequence[str] = (), 
 def _create(out: Path, spec: Spec, agent: Agent, competitions: dict[str, CompetitionRecord]) -> None:
     """`run.json` comes last, so a folder without one holds nothing of value."""
     shutil.rmtree(out / "agent", ignore_errors=True)
-    private = [out, Path(spec.placement.data_dir), *map(Path, spec.placement.competitions_dirs)]
-    digest = agent.copy_to(out / "agent", exclude=private)
+    digest = agent.copy_to(out / "agent", exclude=[out, *answer_folders(spec.placement)])
     identity = replace(spec.identity, agent=replace(spec.identity.agent, digest=digest))
     hardware = this_machine()
     libraries = ("medalbench", "numpy", "polars")

@@ -62,8 +62,8 @@ def status_of(run: Run) -> RunStatus:
 
 
 def attempt_status(attempt: Attempt, *, runner_active: bool) -> AttemptStatus:
-    files, result, grade = attempt.files, attempt.result, attempt.grade
-    progress = read_if_whole(files.progress, Progress) if files and not result else None
+    result, grade = attempt.result, attempt.grade
+    progress = read_if_whole(attempt.files.progress, Progress) if not result and attempt.files else None
     latest = result or progress
     state = result.outcome if result else _state(attempt, progress, runner_active)
     since_beat = max(0.0, time.time() - progress.updated_at) if progress and state == "running" else 0.0

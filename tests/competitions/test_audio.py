@@ -46,7 +46,8 @@ def test_phonemes_can_be_copied_from_rows_with_the_same_frames_only_in_v1():
     def copied_labels(edition):
         folder = edition.prepared.public / "timit_11/timit_11"
         train, labels, test = (np.load(folder / f"{name}_11.npy") for name in ("train", "train_label", "test"))
-        shared = np.array([np.isin(train, row).sum(axis=1) for row in test])
+        train, test = ([{frame.tobytes() for frame in row.reshape(11, 39)} for row in rows] for rows in (train, test))
+        shared = np.array([[len(frames & known) for known in train] for frames in test])
         return pd.DataFrame(
             {"Id": range(len(test)), "ClassId": np.where(shared.any(axis=1), labels[shared.argmax(axis=1)], "-1")}
         )

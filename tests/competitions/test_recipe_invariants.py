@@ -4,6 +4,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.specimens import EDITIONS, for_each_specimen
 
 # The editions in which the test set is given, or is the latest or a named part of the data.
@@ -20,7 +22,9 @@ UNDRAWN = {
 }
 
 
-@for_each_specimen(runs_recipe=True)
+# It runs every recipe three times.
+@pytest.mark.system
+@for_each_specimen()
 def test_one_key_gives_one_split_and_another_key_another(specimen, tmp_path):
     answers, has_drawn = specimen.draw(tmp_path / "whole", "a key", answers_only=False)
     again, _ = specimen.draw(tmp_path / "answers-only", "a key")

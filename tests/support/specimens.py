@@ -96,11 +96,11 @@ class Specimen:
 SPECIMENS = [Specimen(name, edition) for name in BUILT_IN_IDS for edition in EDITIONS]
 
 
-def for_each_specimen(wanted=lambda specimen: True, *, runs_recipe=False):
-    """A starter's recipe trains models, so tests that must run it anew are system tests."""
+def for_each_specimen(wanted=lambda specimen: True):
+    """A starter's recipe trains models, so its second edition is left to the system tests."""
 
     def case(specimen):
-        slow = specimen.id not in KAGGLE_IDS and (runs_recipe or specimen.edition != "v1")
+        slow = specimen.id not in KAGGLE_IDS and specimen.edition != "v1"
         return pytest.param(specimen, id=f"{specimen.id}-{specimen.edition}", marks=[pytest.mark.system] * slow)
 
     return pytest.mark.parametrize("specimen", [case(specimen) for specimen in SPECIMENS if wanted(specimen)])

@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medalbench.core.errors import InvalidSubmissionError
-from medalbench.submissions import limits
 from medalbench.submissions.runs import Runs
 from tests.support.shapes import cells_of
 
@@ -45,7 +44,7 @@ def test_a_bad_cell_is_refused_with_its_line_and_reason(text, reason):
 
 
 def test_a_cell_over_the_length_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_RUNS_LENGTH", 6)
+    monkeypatch.setattr(Runs, "longest_cell", 6)
 
     with pytest.raises(InvalidSubmissionError, match="longer than the limit"):
         parse("1 1 3 1")

@@ -1,5 +1,6 @@
 """A leaderboard of standard models, for a competition that no human teams have entered."""
 
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -19,7 +20,9 @@ def write_ladder(
     # One thread gives the same sums on every machine, and is quicker on small data.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         scores = {name: round(metric.function(truth, fit_predict(model)), 5) for name, model in models.items()}
-    ranking = sorted(scores.items(), key=lambda entry: entry[1], reverse=not metric.lower_is_better)
+    # A constant, for one, has no correlation.
+    scored = [(name, score) for name, score in scores.items() if math.isfinite(score)]
+    ranking = sorted(scored, key=lambda entry: entry[1], reverse=not metric.lower_is_better)
     ctx.private.write_table(PRIVATE_LEADERBOARD, new_table(ranking, columns=["model", "score"]))
 
 

@@ -1,14 +1,21 @@
-"""Competitions that are not built in."""
+"""Competitions that are not built in: folders of the user's, and of other packages."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from medalbench.authoring.folders import DECLARATION, MODULE, holds_competition, id_of
+from medalbench.core.errors import UsageError
+from medalbench.core.progress import tell
 from medalbench.core.records import Edition
 
 if TYPE_CHECKING:
     from medalbench.definition.competition import Competition
+
+ENTRY_POINT_GROUP = "medalbench.competitions"
 
 Loader = Callable[[Edition], "Competition"]
 
@@ -16,8 +23,87 @@ Loader = Callable[[Edition], "Competition"]
 def own_directories(given: Sequence[Path]) -> tuple[Path, ...]:
     """The given folders and those in MEDALBENCH_COMPETITIONS, as absolute paths."""
     from_variable = filter(None, os.environ.get("MEDALBENCH_COMPETITIONS", "").split(os.pathsep))
-    return tuple(dict.fromkeys(path.expanduser().resolve() for path in [*given, *map(Path, from_variable)]))
+    paths = (path.expanduser() for path in [*given, *map(Path, from_variable)])
+    return tuple(
+        dict.fromkeys((path.parent if path.name in (DECLARATION, MODULE) else path).resolve() for path in paths)
+    )
+
+
+def own_folders(directories: Sequence[Path]) -> list[Path]:
+    """Where the labels of every competition that can be found really lie, links followed."""
+    return list(dict.fromkeys(folder for _, folder in _found(directories) if folder))
 
 
 def find_own_competitions(directories: Sequence[Path], taken: Callable[[str], bool]) -> dict[str, Loader]:
-    return {}
+    """Nothing is loaded until it is asked for, so a competition that is broken fails alone."""
+    for directory in directories:
+        if not any(_folders_in(directory)):
+            problem = (
+                f"holds no {DECLARATION} or {MODULE}, nor a folder with one" if directory.exists() else "is not there"
+            )
+            _warn(f"The competitions folder {directory} {problem}.")
+    places: dict[str, list[Path | None]] = {}
+    for competition_id, folder in dict.fromkeys(_found(directories)):
+        if taken(competition_id):
+            _warn(f"{folder} is ignored, because {competition_id} is a built-in competition. Give it another id.")
+        else:
+            places.setdefault(competition_id, []).append(folder)
+    return {name: cache(partial(_load, name, folders)) for name, folders in places.items()}
+
+
+def _found(directories: Sequence[Path]) -> Iterator[tuple[str, Path | None]]:
+    for directory in directories:
+        yield from ((id_of(folder), folder.resolve()) for folder in _folders_in(directory))
+    yield from _of_packages()
+
+
+def _folders_in(directory: Path) -> list[Path]:
+    """The directory itself if it is a competition, and the competitions directly in it."""
+    with suppress(OSError):
+        inside = sorted(path for path in directory.iterdir() if not path.name.startswith("."))
+        return list(filter(holds_competition, [directory, *inside]))
+    return []
+
+
+def _of_packages() -> Iterator[tuple[str, Path | None]]:
+    """An entry point's name is an id, and its value a package whose folder is that competition."""
+    from importlib.metadata import entry_points
+    from importlib.util import find_spec
+
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        folders: list[Path] = []
+        with suppress(Exception):  # Finding a package imports its parents, which may raise anything.
+            spec = find_spec(entry.module)
+            folders = [Path(folder).resolve() for folder in (spec and spec.submodule_search_locations) or ()]
+        yield entry.name, next(filter(holds_competition, folders), None)
+
+
+def _load(competition_id: str, folders: list[Path | None], edition: Edition) -> "Competition":
+    from medalbench.authoring.declaration import check_id
+    from medalbench.authoring.declared import load_declared
+    from medalbench.authoring.scripted import load_scripted
+
+    folder, *others = folders
+    if others:
+        raise UsageError(
+            f"Both {folder or 'a package'} and {others[0] or 'a package'} define {competition_id}.",
+            "Give one of them another id, or leave it out of --competitions-dir and MEDALBENCH_COMPETITIONS.",
+        )
+    if folder is None:
+        raise UsageError(
+            f"The entry point {competition_id} in {ENTRY_POINT_GROUP} leads to no competition.",
+            f"It must name an importable package that holds a {DECLARATION} or a {MODULE}. Mend or reinstall it.",
+        )
+    if (folder / DECLARATION).is_file() and (folder / MODULE).is_file():
+        raise UsageError(f"{folder} holds both {DECLARATION} and {MODULE}.", "Remove or rename one of them.")
+    competition = load_scripted(folder, competition_id) if (folder / MODULE).is_file() else load_declared(folder)
+    check_id(competition_id)
+    if competition.id != competition_id:
+        raise UsageError(f"{folder} is offered as {competition_id}, and its id is {competition.id}.", "Use one name.")
+    return competition if edition == "v1" else competition.corrected()
+
+
+@cache
+def _warn(message: str) -> None:
+    """Once, though a command makes several catalogs."""
+    tell(f"warning: {message}")

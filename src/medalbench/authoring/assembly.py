@@ -1,0 +1,64 @@
+"""What the two kinds of users' competitions share: their medals, their revision, and a copy of their definition."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+from medalbench.authoring.medals import read_leaderboard
+from medalbench.core.errors import UsageError
+from medalbench.core.records import MedalSource
+from medalbench.definition.answers import AnswerTable
+from medalbench.definition.competition import Competition
+from medalbench.definition.facts import PRIVATE_DEFINITION, PRIVATE_LEADERBOARD, Facts
+from medalbench.definition.medals import Thresholds
+from medalbench.definition.metric import Metric
+from medalbench.steps.context import Context
+from medalbench.submissions.contract import Contract
+
+ANSWERS = "answers.csv"
+
+
+def assemble(
+    definition: Path,
+    competition_id: str,
+    *,
+    task: str,
+    contract: Contract,
+    metric: Metric,
+    prepare: Callable[[Context], None],
+    medals: Thresholds | str | None,
+    settings: str,
+) -> Competition:
+    """`medals` are stated, or a leaderboard's path in the folder, or None if `prepare` writes a ladder.
+
+    `settings` changes whenever results would no longer be comparable, even with the same answers.
+    """
+    folder = definition.parent
+    leaderboard = folder / medals if isinstance(medals, str) else None
+    if leaderboard and not leaderboard.is_file():
+        raise UsageError(f"{definition} takes its medals from {leaderboard}, which is not there.", "Put it there.")
+    scores = read_leaderboard(leaderboard, metric) if leaderboard else []
+    source: MedalSource = "leaderboard" if leaderboard else "stated" if medals else "ladder"
+
+    def prepare_and_record(ctx: Context) -> None:
+        prepare(ctx)
+        for path in filter(None, (definition, leaderboard)):
+            ctx.private.write(f"{PRIVATE_DEFINITION}/{competition_id}/{path.relative_to(folder)}", path)
+        if scores:
+            ctx.private.write(PRIVATE_LEADERBOARD, leaderboard_text(scores))
+
+    return Competition(
+        id=competition_id,
+        task=task,
+        contract=contract,
+        metric=metric,
+        answers=AnswerTable(ANSWERS),
+        prepare=prepare_and_record,
+        source=folder,
+        revision=hashlib.sha256(f"{settings} {scores}".encode()).hexdigest(),
+        facts=Facts(medal_source=source, thresholds=medals if isinstance(medals, Thresholds) else None),
+    )
+
+
+def leaderboard_text(scores: list[float]) -> str:
+    return "\n".join(["score", *map(repr, scores), ""])

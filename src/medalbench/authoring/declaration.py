@@ -1,0 +1,158 @@
+"""competition.yaml: what a competition made from a table states about itself."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from medalbench.authoring.medals import parse_medals, thresholds_from
+from medalbench.authoring.metrics import Scoring, scoring_named
+from medalbench.authoring.settings import SettingError, read_settings
+from medalbench.core.errors import UsageError
+from medalbench.definition.medals import Thresholds
+from medalbench.definition.metric import KAPPA_BY_VALUE
+
+FORMAT_VERSION = 1
+TABLE, FILES, LEADERBOARD = "table.csv", "files", "leaderboard.csv"
+
+
+class Declaration(msgspec.Struct, frozen=True, kw_only=True):
+    format_version: int
+    id: str
+    description: str = ""
+    target: str
+    key: str = ""
+    drop: tuple[str, ...] = ()
+    files: str = ""
+    metric: str
+    classes: tuple[str, ...] = ()
+    positive: str = ""
+    split: str
+    test_share: float
+    seed: str
+    medals: Literal["ladder", "leaderboard", "stated"]
+    thresholds: str = ""
+
+    @property
+    def scoring(self) -> Scoring:
+        return scoring_named(self.metric)
+
+    @property
+    def split_kind(self) -> str:
+        return self.split.partition(":")[0].strip()
+
+    @property
+    def split_column(self) -> str:
+        return self.split.partition(":")[2].strip()
+
+    @property
+    def has_numbered_classes(self) -> bool:
+        return all(re.fullmatch(r"0|-?[1-9]\d{0,14}", name) for name in self.classes)
+
+    def stated_thresholds(self) -> Thresholds | None:
+        return thresholds_from(parse_medals(self.thresholds), self.scoring.metric) if self.medals == "stated" else None
+
+    def digest(self) -> str:
+        """Of every setting but the description. One that is unset is left out, so that a later version may add more."""
+        settings = {name: value for name, value in msgspec.structs.asdict(self).items() if value}
+        essence = settings | {"description": "", "metric": self.scoring.metric.name}
+        return hashlib.sha256(msgspec.json.encode(essence, order="sorted")).hexdigest()
+
+
+def read_declaration(path: Path) -> Declaration:
+    return read_settings(path, Declaration, newest_version=FORMAT_VERSION, check=check_declaration)
+
+
+def check_declaration(declaration: Declaration) -> None:
+    """Whether the settings make sense together. Raises SettingError."""
+    checks: dict[str, Callable[[], None]] = {
+        "id": lambda: check_id(declaration.id),
+        "metric": lambda: _check_metric(declaration),
+        "classes": lambda: _check_classes(declaration),
+        "positive": lambda: _check_positive(declaration),
+        "split": lambda: _check_split(declaration),
+        "test_share": lambda: _check_share(declaration.test_share),
+        "target": lambda: _check_roles(declaration),
+        "thresholds": lambda: _check_thresholds(declaration),
+    }
+    for setting, check in checks.items():
+        try:
+            check()
+        except UsageError as error:
+            raise SettingError(error.cause, error.next_step, setting) from error
+
+
+def check_id(competition_id: str) -> None:
+    """An id is a folder's name, and a word on command lines."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,79}", competition_id):
+        suggestion = re.sub(r"[^a-z0-9]+", "-", competition_id.lower())[:80].strip("-") or "my-competition"
+        raise UsageError(
+            f"{competition_id!r} cannot be a competition's id.",
+            f"Use up to 80 letters, digits, hyphens and underscores, as in {suggestion}.",
+        )
+
+
+def _check_metric(declaration: Declaration) -> None:
+    scoring, count = declaration.scoring, len(declaration.classes)
+    name = scoring.metric.name
+    if scoring.predicts == "probability" and count > 2:
+        raise UsageError(
+            f"{name} is for two classes, and {declaration.target!r} has {count}.",
+            "Choose accuracy, macro-f1-score or multi-class-log-loss.",
+        )
+    if scoring.metric == KAPPA_BY_VALUE and not declaration.has_numbered_classes:
+        raise UsageError(f"{name} needs classes that are whole numbers.", "Number them in order, or choose accuracy.")
+
+
+def _check_classes(declaration: Declaration) -> None:
+    classes = declaration.classes
+    if declaration.scoring.predicts != "number" and not 1 < len(set(classes)) == len(classes):
+        raise UsageError(
+            f"{declaration.metric} needs two or more classes, each listed once.", "List them, as in: classes: [a, b]"
+        )
+
+
+def _check_positive(declaration: Declaration) -> None:
+    if declaration.scoring.predicts == "probability" and declaration.positive not in declaration.classes:
+        raise UsageError(
+            f"The positive class, {declaration.positive!r}, is not one of the two classes.",
+            f"Name the one whose probability is asked for: {' or '.join(map(repr, declaration.classes))}.",
+        )
+
+
+def _check_split(declaration: Declaration) -> None:
+    kinds = ("group", "time") if declaration.split_column else ("random", "stratified")
+    if declaration.split_kind not in kinds:
+        raise UsageError(
+            f"There is no split named {declaration.split!r}.", "Choose random, stratified, group:COLUMN or time:COLUMN."
+        )
+
+
+def _check_share(share: float) -> None:
+    if not 0 < share < 1:
+        raise UsageError(f"The test share is {share:g}.", "Give a fraction between 0 and 1, such as 0.2.")
+
+
+def _check_roles(declaration: Declaration) -> None:
+    target, key, files, drop = declaration.target, declaration.key, declaration.files, declaration.drop
+    if target in (key, files, declaration.split_column, *drop):
+        raise UsageError(
+            f"{target!r} is the target, so it cannot also be the key, the files, the split's column or dropped.",
+            "Give that role to another column.",
+        )
+    if key and key == files:
+        raise UsageError(f"File names can give labels away, so {key!r} cannot be the key.", "Name no key.")
+    if files in drop:
+        raise UsageError(f"{files!r} names the files, so it cannot be dropped.", "Agents never see those names.")
+
+
+def _check_thresholds(declaration: Declaration) -> None:
+    if declaration.thresholds and declaration.medals != "stated":
+        raise UsageError(
+            f"Thresholds are stated, but medals come from the {declaration.medals}.",
+            "Set `medals: stated`, or remove the thresholds.",
+        )
+    declaration.stated_thresholds()

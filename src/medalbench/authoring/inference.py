@@ -1,0 +1,181 @@
+"""From a user's table and options to a declaration and a clean table. Nothing is written here."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar, get_args
+
+import numpy as np
+import polars as pl
+
+from medalbench.authoring.checks import check_key, check_table
+from medalbench.authoring.declaration import FORMAT_VERSION, Declaration, check_declaration
+from medalbench.authoring.declared import key_name
+from medalbench.authoring.medals import read_leaderboard
+from medalbench.authoring.media import MediaFolder, link_files, names_media, sheet_of_class_folders
+from medalbench.authoring.splits import split_rows
+from medalbench.authoring.tables.dates import DateOrder, respell_dates
+from medalbench.authoring.tables.numbers import Decimal, as_floats, note_stray_text, respell_numbers
+from medalbench.authoring.tables.reading import read_sheet
+from medalbench.authoring.tables.sheet import Sheet, fold
+from medalbench.authoring.targets import choose_scoring, classes_of, positive_class, settle_targets
+from medalbench.core.errors import UsageError, unknown_name
+
+Choice = TypeVar("Choice")
+
+_KEY_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid))$|[a-z](Id|ID)$|(?i:^id[\W_])")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewOptions:
+    """The options of `medalbench new`."""
+
+    id: str
+    table: Path
+    target: str
+    files: Path | None = None
+    key: str | None = None
+    drop: Sequence[str] = ()
+    drop_unlabelled: bool = False
+    metric: str | None = None
+    positive: str | None = None
+    split: str | None = None
+    test_share: float = 0.2
+    leaderboard: Path | None = None
+    thresholds: str | None = None
+    description: str = ""
+    text: Sequence[str] = ()
+    decimal: str | None = None
+    dates: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True)
+class Draft:
+    declaration: Declaration
+    sheet: Sheet
+    # Where the paths in the column `declaration.files` start.
+    media: Path | None
+    leaderboard: list[float]
+
+
+def infer(options: NewOptions) -> Draft:
+    if options.leaderboard and options.thresholds:
+        raise UsageError("--leaderboard and --thresholds both say where medals come from.", "Give one of them.")
+    decimal: Decimal | None = _one_of("decimal mark", options.decimal, get_args(Decimal))
+    dates: DateOrder | None = _one_of("order of dates", options.dates, get_args(DateOrder))
+    sheet, media = _read(options)
+    target = sheet.column_named(options.target)
+    drop = _columns(sheet, options.drop)
+    literal = _columns(sheet, options.text)
+    stated_key = sheet.column_named(options.key) if options.key else None
+    media = media or _media_beside(options.table, sheet, {target, *drop, *literal})
+    sheet, files = link_files(sheet, media, target) if media else (sheet, "")
+    split = _split_named(sheet, options.split)
+    as_written = {*literal, *({files, stated_key or "", *drop} - {split.removeprefix("time:")})}
+    sheet = respell_dates(respell_numbers(sheet, decimal, as_written), dates, as_written)
+    sheet = settle_targets(sheet, target, literal=target in literal, drop_unlabelled=options.drop_unlabelled)
+    note_stray_text(sheet)
+    scoring = choose_scoring(sheet.cells[target], options.metric, literal=target in literal)
+    classes = classes_of(sheet.cells[target], scoring)
+    if options.positive is not None and len(classes) != 2:
+        raise UsageError(f"--positive is for two classes, which {target!r} does not have.", "Leave it out.")
+    key = stated_key or _find_key(sheet, {target, files, split.removeprefix("group:")}, drop)
+    declaration = Declaration(
+        format_version=FORMAT_VERSION,
+        id=options.id,
+        description=options.description.strip(),
+        target=target,
+        key="" if key == files else key,
+        drop=drop,
+        files=files,
+        metric=scoring.metric.name,
+        classes=classes,
+        positive=options.positive or (positive_class(sheet.cells[target], classes) if len(classes) == 2 else ""),
+        split=split or ("random" if scoring.predicts == "number" else "stratified"),
+        test_share=options.test_share,
+        seed=_seed_of(sheet),
+        medals="leaderboard" if options.leaderboard else "stated" if options.thresholds else "ladder",
+        thresholds=options.thresholds or "",
+    )
+    # The recipe checks the same, but its messages could not name the lines of the user's own file.
+    check_declaration(declaration)
+    check_table(sheet, declaration, key_name(declaration))
+    split_rows(sheet, declaration, np.random.RandomState(0), twins=None)
+    scores = read_leaderboard(options.leaderboard, scoring.metric, decimal) if options.leaderboard else []
+    return Draft(declaration, sheet, media.folder if media else None, scores)
+
+
+def _one_of(what: str, typed: str | None, choices: Sequence[Choice]) -> Choice | None:
+    by_name = {str(choice): choice for choice in choices}
+    if typed is not None and typed.lower() not in by_name:
+        raise unknown_name(what, typed, by_name)
+    return by_name.get((typed or "").lower())
+
+
+def _read(options: NewOptions) -> tuple[Sheet, MediaFolder | None]:
+    if options.table.is_dir():
+        if options.files:
+            raise UsageError(f"{options.table} is a folder, and --files goes with a table.", "Give --from the table.")
+        media = MediaFolder(options.table)
+        return sheet_of_class_folders(media, options.target.strip() or "label"), media
+    sheet = read_sheet(options.table, options.target, sheet=options.sheet, encoding=options.encoding)
+    return sheet, MediaFolder(options.files) if options.files else None
+
+
+def _columns(sheet: Sheet, typed: Sequence[str]) -> tuple[str, ...]:
+    """Each is a column's name, or several with commas between them."""
+    known = set(map(fold, sheet.cells.columns))
+    names = (name for text in typed for name in ([text] if fold(text) in known else text.split(",")))
+    return tuple(dict.fromkeys(map(sheet.column_named, names)))
+
+
+def _media_beside(table: Path, sheet: Sheet, ignored: set[str]) -> MediaFolder | None:
+    """Without --files, a column of file names is looked up beside the table."""
+    for column in sheet.cells.iter_columns():
+        if column.name not in ignored and names_media(column):
+            try:
+                return MediaFolder(table.parent)
+            except UsageError:
+                remedy = f"Give its folder with --files, or go without the files by --drop {column.name!r}."
+                sheet.refuse(column.name, column.is_not_null(), f"is not a file in {table.parent.resolve()}", remedy)
+    return None
+
+
+def _split_named(sheet: Sheet, typed: str | None) -> str:
+    kind, _, column = (typed or "").partition(":")
+    return f"{kind.strip().lower()}:{sheet.column_named(column)}" if column else (typed or "").lower()
+
+
+def _find_key(sheet: Sheet, ignored: set[str], drop: Sequence[str]) -> str:
+    """A column that is named like a key and is one. Where one is plainly meant as the key, it must be sound."""
+    names = [name for name in sheet.cells.columns if name not in ignored and _KEY_NAME.search(name)]
+    for name in sorted(names, key=lambda name: fold(name) != "id"):
+        column = sheet.cells[name]
+        if name in drop:
+            if fold(name) == "id":
+                return name
+        elif fold(name) == "id" or column.n_unique() >= 0.9 * len(column):
+            remedy = (
+                f"Mend or remove such rows. Or have the rows numbered, by --drop {name!r}; or name another --key; "
+                f"or, if such rows belong together, add --split {f'group:{name}'!r}."
+            )
+            check_key(sheet, name, remedy)
+            return name
+    return ""
+
+
+def _seed_of(sheet: Sheet) -> str:
+    """From the table's values, which no agent sees whole, so that the same table in any form has the same split."""
+    digest = hashlib.sha256()
+    for name in sorted(sheet.cells.columns, key=fold):
+        numbers = as_floats(sheet.cells[name])
+        if numbers is None:
+            digest.update(sheet.cells[name].fill_null("").str.to_lowercase().str.join("\0")[0].encode())
+        else:
+            # A spreadsheet keeps 15 digits of 17.
+            digest.update(numbers.cast(pl.Float32).fill_null(0).to_numpy().astype("<f4").tobytes())
+    return digest.hexdigest()[:32]

@@ -1,0 +1,122 @@
+"""Finding the table among a file's records: below titles, above totals, beside index and empty columns."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice, zip_longest
+from statistics import median_high
+
+import polars as pl
+
+from medalbench.authoring.tables.sheet import Sheet, fold
+from medalbench.core.errors import UsageError
+from medalbench.core.text import excerpt
+
+# The line on which a record starts, and its cells.
+Record = tuple[int, list[str]]
+
+LOOKED_AT = 200
+_LAST_HEADER = 50
+_BATCH = 20_000
+_PADDING = " \t\r\n\xa0\u202f\u2009\u3000\ufeff\u200b"
+_REMARK = re.compile(r"^#|^```|[^\W\d].* ")
+_TOTAL = re.compile(r"(?i)((grand|sub) ?)?(totals?|sum|summe|gesamt|average|mean)\W*")
+
+
+def has_name(record: Record, name: str) -> bool:
+    return fold(name) in map(fold, record[1])
+
+
+def find_header(sample: Sequence[Record], wanted: str) -> int:
+    """The first record that is as full as a row, and if any has the wanted name, the first of those."""
+    filled = [sum(1 for cell in cells if cell.strip()) for _, cells in sample]
+    usual = median_high(filled)
+    full = [place for place, count in enumerate(filled) if count > usual / 2]
+    named = [place for place in full if place < _LAST_HEADER and has_name(sample[place], wanted)]
+    return next((place for place in named if filled[place] >= usual - 1), (named or full)[0])
+
+
+def sheet_of(records: Iterator[Record], name: str, wanted: str, separator: str | None) -> Sheet:
+    sample = list(islice(records, LOOKED_AT))
+    if not sample:
+        raise UsageError(f"{name} is empty.", "Give a table with a header and a row for each example.")
+    place = find_header(sample, wanted)
+    line, header = sample[place]
+    header = _allow_for_row_names([" ".join(cell.strip(_PADDING).split()) for cell in header], sample[place + 1 :])
+    if separator is None:
+        header += [""] * (max(len(cells) for _, cells in sample) - len(header))
+    body = _no_wider_than(len(header), chain(sample[place + 1 :], records), name, separator)
+    lines, cells = _frame_of(body, len(header))
+    sheet = Sheet(name, cells, lines, separator)
+    if place:
+        sheet.notes.append(f"The header is on {sheet.unit} {line}; what is above it was skipped.")
+    return _without_footer(_named(sheet, header))
+
+
+def _allow_for_row_names(header: list[str], rows: Sequence[Record]) -> list[str]:
+    """R's write.table starts each row with its number, for which the header has no name."""
+    numbered = all(len(cells) == len(header) + 1 and cells[0] == str(n) for n, (_, cells) in enumerate(rows, 1))
+    return ["", *header] if numbered and any(cells[-1].strip() for _, cells in rows) else header
+
+
+def _no_wider_than(width: int, records: Iterable[Record], name: str, separator: str | None) -> Iterator[Record]:
+    for line, cells in records:
+        if len(cells) > width and any(map(str.strip, cells[width:])):
+            raise UsageError(
+                f"{name}, line {line}: there are {len(cells)} cells, and the header has {width}: "
+                f"{excerpt((separator or ',').join(cells))}.",
+                "Put a cell that holds the separator in double quotes, or give the column a name.",
+            )
+        yield line, cells
+
+
+def _frame_of(records: Iterator[Record], width: int) -> tuple[pl.Series, pl.DataFrame]:
+    schema = {str(place): pl.String for place in range(width)}
+    lines: list[int] = []
+    parts = [pl.DataFrame(schema=schema)]
+    while batch := list(islice(records, _BATCH)):
+        lines += (line for line, _ in batch)
+        columns = zip_longest(range(width), *(cells for _, cells in batch))
+        parts.append(pl.DataFrame([column[1:] for column in islice(columns, width)], schema=schema, orient="col"))
+    cells = pl.concat(parts, rechunk=True).select(pl.all().str.strip_chars(_PADDING).replace("", None))
+    return pl.Series(lines, dtype=pl.Int64), cells
+
+
+def _named(sheet: Sheet, header: list[str]) -> Sheet:
+    columns: dict[str, pl.Series] = {}
+    for number, (name, column) in enumerate(zip(header, sheet.cells.iter_columns(), strict=True), 1):
+        if not name or re.fullmatch(r"Unnamed: \d+(\.\d+)?", name):
+            if column.is_null().all():
+                continue
+            if not columns and column.head(column.len() // 2).str.contains(r"^\d+$").all():
+                sheet.notes.append("Dropped a column of row numbers.")
+                continue
+            name = f"column_{number}"
+        if name in columns:
+            raise UsageError(f"{sheet.name} has two columns named {excerpt(name)}.", "Rename or remove one of them.")
+        columns[name] = column
+    sheet = replace(sheet, cells=pl.DataFrame(columns))
+    if len(columns) < 2:
+        return sheet
+    repeats = pl.DataFrame({name: column.eq_missing(name) for name, column in columns.items()})
+    return sheet.without_rows(repeats.fold(lambda one, other: one & other), "that repeated the header")
+
+
+def _without_footer(sheet: Sheet) -> Sheet:
+    """The last rows, as long as each is a total, or a remark alone in its row."""
+    kept = sheet.cells.height
+    while kept and _ends_in_footer(sheet.cells.head(kept)):
+        kept -= 1
+    return sheet.without_rows(pl.int_range(sheet.cells.height, eager=True) >= kept, "of totals or remarks at the end")
+
+
+def _ends_in_footer(cells: pl.DataFrame) -> bool:
+    filled = {name: cell for name, cell in cells.row(-1, named=True).items() if cell}
+    if not filled:
+        return True
+    (name, first), *others = filled.items()
+    if not others and cells.width > 1 and name == cells.columns[0] and _REMARK.search(first):
+        return True
+    # "Average" may also be one of a column's values.
+    is_total = _TOTAL.fullmatch(first) and (cells[name] == first).sum() == 1
+    return bool(is_total) and not any(re.search(r"[^\W\deE]", cell) for _, cell in others)

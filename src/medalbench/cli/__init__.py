@@ -5,6 +5,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
+from medalbench.cli import one_submission
 from medalbench.core.errors import MedalbenchError, UsageError, unknown_name
 from medalbench.core.text import printable
 
@@ -53,15 +54,16 @@ SUMMARIES = {name: summary for group in COMMANDS.values() for name, summary in g
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Without `arguments` it takes the process's own, and may tune the process."""
     try:
-        _dispatch(sys.argv[1:] if arguments is None else arguments)
+        _dispatch(sys.argv[1:] if arguments is None else arguments, owns_process=arguments is None)
     except MedalbenchError as error:
         _fail(error)
     except OSError as error:
         _fail(MedalbenchError.from_os_error(error))
 
 
-def _dispatch(arguments: list[str]) -> None:
+def _dispatch(arguments: list[str], *, owns_process: bool) -> None:
     name, *rest = arguments or ["--help"]
     if name in ("--help", "-h"):
         print(_overview())
@@ -69,6 +71,10 @@ def _dispatch(arguments: list[str]) -> None:
         from importlib.metadata import version
 
         print(f"medalbench {version('medalbench')}")
+    elif name in one_submission.ACTIONS and (call := one_submission.parse_plain_call(rest)):
+        if owns_process:
+            one_submission.tune_short_process()
+        one_submission.ACTIONS[name](call)
     elif name in SUMMARIES:
         load_command(name)(rest, prog_name=f"medalbench {name}")
     elif name.startswith("-"):

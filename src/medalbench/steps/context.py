@@ -53,12 +53,12 @@ class Context:
         order = self.random_state(seed).permutation(count)
         return _take(items, order[held_out:]), _take(items, order[:held_out])
 
-    def random_state(self, seed: int = 0) -> np.random.RandomState:
+    def random_state(self, seed: int = 0) -> "np.random.RandomState":
         """NumPy's legacy generator, which scikit-learn's and pandas' `random_state` stand for."""
         mixed = self._mixed(seed)
         return np.random.RandomState(np.frombuffer(mixed, "<u4") if mixed else seed)
 
-    def generator(self, seed: int = 0) -> np.random.Generator:
+    def generator(self, seed: int = 0) -> "np.random.Generator":
         return np.random.default_rng(int.from_bytes(self._mixed(seed)) or seed)
 
     def python_random(self, seed: int = 0) -> random.Random:

@@ -3,10 +3,8 @@ from typing import Annotated
 
 import typer
 
-from medalbench.catalog import Catalog
-from medalbench.cli.options import CompetitionsDirOption, DataDirOption, EditionOption, parse_edition
-from medalbench.core.errors import MedalbenchError
-from medalbench.core.files import to_json
+from medalbench.cli.one_submission import Call, grade_sample
+from medalbench.cli.options import CompetitionsDirOption, DataDirOption, EditionOption
 
 
 def command(
@@ -17,9 +15,4 @@ def command(
     competitions_dir: CompetitionsDirOption = None,
 ) -> None:
     """Grade one submission, and print its score and medals as JSON."""
-    from medalbench.grading import Grader
-
-    grade = Grader(Catalog(competitions_dir).get(competition_id, parse_edition(edition)), data_dir).grade(file)
-    print(to_json(grade))
-    if grade.status == "error":
-        raise MedalbenchError(grade.message)
+    grade_sample(Call(file, competition_id, data_dir, edition, competitions_dir or []))

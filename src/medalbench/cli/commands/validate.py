@@ -3,10 +3,8 @@ from typing import Annotated
 
 import typer
 
-from medalbench.catalog import Catalog
-from medalbench.cli.options import CompetitionsDirOption, DataDirOption, EditionOption, parse_edition
-from medalbench.core.progress import tell
-from medalbench.core.text import printable
+from medalbench.cli.one_submission import Call, validate
+from medalbench.cli.options import CompetitionsDirOption, DataDirOption, EditionOption
 
 
 def command(
@@ -17,12 +15,4 @@ def command(
     competitions_dir: CompetitionsDirOption = None,
 ) -> None:
     """Say whether a submission is valid, without its score. Exits with 1 if it is not."""
-    from medalbench.grading import Grader
-
-    verdict = Grader(Catalog(competitions_dir).get(competition_id, parse_edition(edition)), data_dir).validate(file)
-    if not verdict.valid:
-        print(printable(f"Submission invalid! {verdict.message}"))
-        raise typer.Exit(1)
-    print(verdict.message)
-    if verdict.repairs:
-        tell(f"Repairs: {'; '.join(verdict.repairs)}.")
+    validate(Call(file, competition_id, data_dir, edition, competitions_dir or []))

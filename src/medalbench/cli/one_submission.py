@@ -1,0 +1,86 @@
+"""`validate` and `grade-sample`, which scripts call many times, so that starting up is most of their cost."""
+
+import atexit
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from medalbench.core.errors import MedalbenchError
+from medalbench.core.progress import tell
+from medalbench.core.text import printable
+
+if TYPE_CHECKING:
+    from medalbench.grading import Grader
+
+
+class Call(NamedTuple):
+    file: Path
+    competition_id: str
+    data_dir: Path | None
+    edition: str
+    competitions_dirs: Sequence[Path]
+
+    def grader(self) -> "Grader":
+        from medalbench.catalog import Catalog
+        from medalbench.core.records import parse_edition
+        from medalbench.grading import Grader
+
+        competition = Catalog(self.competitions_dirs).get(self.competition_id, parse_edition(self.edition))
+        return Grader(competition, self.data_dir)
+
+
+def grade_sample(call: Call) -> None:
+    from medalbench.core.files import to_json
+
+    grade = call.grader().grade(call.file)
+    print(to_json(grade))
+    if grade.status == "error":
+        raise MedalbenchError(grade.message)
+
+
+def validate(call: Call) -> None:
+    verdict = call.grader().validate(call.file)
+    if not verdict.valid:
+        print(printable(f"Submission invalid! {verdict.message}"))
+        sys.exit(1)
+    print(verdict.message)
+    if verdict.repairs:
+        tell(f"Repairs: {'; '.join(verdict.repairs)}.")
+
+
+ACTIONS = {"grade-sample": grade_sample, "validate": validate}
+
+
+def parse_plain_call(arguments: Sequence[str]) -> Call | None:
+    """A well-formed call, read without typer, whose import takes longer than grading most files.
+
+    Help and every mistake give None, and are left to typer.
+    """
+    options: dict[str, list[str]] = {"--data-dir": [], "--edition": ["v1"], "--competitions-dir": []}
+    positional, words = [], iter(arguments)
+    for word in words:
+        name, equals, value = word.partition("=")
+        if name in options and (value := value if equals else next(words, "")):
+            options[name].append(value)
+        elif word.startswith("-"):
+            return None
+        else:
+            positional.append(word)
+    if len(positional) != 2:
+        return None
+    file, competition_id = positional
+    data_dir = Path(options["--data-dir"][-1]) if options["--data-dir"] else None
+    own = [Path(folder) for folder in options["--competitions-dir"]]
+    return Call(Path(file), competition_id, data_dir, options["--edition"][-1], own)
+
+
+def tune_short_process() -> None:
+    """Settings for a process that grades one file and ends. They must precede the import of NumPy and polars."""
+    # Imports make many objects and no garbage, and the tables lie outside Python's heap.
+    gc.disable()
+    atexit.register(gc.freeze)  # Spares the collections at exit too.
+    # No metric multiplies large matrices, and OpenBLAS's idle threads spin on the cores that polars needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -160,10 +160,25 @@ def test_checks_that_span_cells(refusal):
         (lambda: f"id,y\n1,1\n2,{'1' * 1001}", NUMBERS, "longer than the limit of 1,000"),
         (lambda: f"id,y\n1,a\n2,{'a' * 100_001}", column(Text()), "longer than the limit of 100,000"),
         (lambda: gzip.compress(b"\n" * 2**24) * 20, NUMBERS, "unpacked size is over the limit"),
+        (lambda: gzip.compress(b"") * (limits.MAX_GZIP_PARTS + 1), NUMBERS, "more parts than the limit"),
+        (lambda: zipped({f"{number:0999}": "" for number in range(1100)}), NUMBERS, "list of files is over the limit"),
+        (lambda: "id,y\n1," + "1" * 9 * 2**20, NUMBERS, "row is longer than the limit of 8 MiB"),
+        (lambda: 'id,y\n1,"' + '""\n' * 3 * 2**20, NUMBERS, "row is longer than the limit of 8 MiB"),
+        (lambda: 'id,y\n1,5"\n2,' + "1" * 9 * 2**20, NUMBERS, "row is longer than the limit of 8 MiB"),
+        (lambda: "id,y\n1,1" + "," * 20_000, NUMBERS, "more columns than the limit"),
+        (lambda: "id,y\n1,1" + "," * 2_000_000, NUMBERS, "more columns than the limit"),
+        (lambda: "id,y\n" + ("," * 9_000 + "\n") * 1_000, NUMBERS, "more rows than the limit"),
     ],
 )
 def test_limits(refusal, make, contract, said):
     assert said in refusal(make(), contract)
+
+
+def test_the_words_of_all_rows_have_a_limit(read, refusal, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_WORDS", 4)
+
+    assert read("id,y\n1,some long\n2,words", column(Tokens())) == [["some", "long"], ["words"]]
+    assert "more words than the limit of 4" in refusal("id,y\n1,a b c d\n2,e\tf g", column(Tokens()))
 
 
 def test_a_huge_sparse_file_is_refused_unread(tmp_path):

@@ -11,7 +11,7 @@ from medalbench.core.errors import InvalidSubmissionError
 from medalbench.metrics.arrays import Floats, Integers, Mask
 from medalbench.metrics.matching import Objects
 from medalbench.submissions import limits
-from medalbench.submissions.cells import Cells
+from medalbench.submissions.cells import Cells, cells_of
 from medalbench.submissions.kinds import Kind
 
 LABEL, CONFIDENCE = "class", "confidence"
@@ -29,6 +29,7 @@ class Boxes(Kind):
     """Groups of `fields`, parsed to `Objects`. All fields but `class` and `confidence` are coordinates."""
 
     family = "boxes"
+    longest_cell = limits.MAX_BOXES_LENGTH
     fields: tuple[str, ...]
     # Cutting at each single space makes a stray one a fault.
     cut_at: Literal["whitespace", "single spaces"] = "whitespace"
@@ -48,7 +49,7 @@ class Boxes(Kind):
         return f"groups of `{' '.join(self.fields)}`, all separated by {spaces}; {blank}"
 
     def parse(self, cells: Cells) -> Objects:
-        cells.refuse_longer_than(limits.MAX_BOXES_LENGTH)
+        cells.refuse_longer_than(self.longest_cell)
         if not self.allow_blank:
             cells.refuse(cells.missing(), "is blank or a missing value", self._next_step)
         objects = self._read(cells)
@@ -86,7 +87,7 @@ class Boxes(Kind):
         return text.set(text.str.contains(r"^\s+$"), "") if self.allow_only_spaces else text
 
     def _count_groups(self, cells: Cells, text: pl.Series) -> Integers:
-        pieces = np.array([cell.count(" ") + 1 if cell else 0 for cell in text], dtype=np.int64)
+        pieces = np.array([cell.count(" ") + 1 if cell else 0 for cell in cells_of(text)], dtype=np.int64)
         groups, left_over = np.divmod(pieces, len(self.fields))
         fewer = "Keep only the most confident ones."
         problem = f"holds more predictions than the limit of {limits.MAX_BOXES_PER_CELL:,}"

@@ -1,7 +1,8 @@
 """One column of a submission on its way to being parsed, and the one place that words a bad cell's message."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,16 @@ class Cells:
         if (self.text.str.len_bytes() > length).any():
             self.refuse(self.text.str.len_chars() > length, f"is longer than the limit of {length:,} characters")
 
+    def refuse_more_words_than(self, limit: int, what: str) -> None:
+        """Counted as the spaces and control characters between them, since each word will cost tens of bytes."""
+        if self.text.str.len_bytes().cast(pl.Int64).sum() <= limit:
+            return
+        gaps = (np.count_nonzero(np.frombuffer(cell.encode(), np.uint8) <= ord(" ")) for cell in cells_of(self.text))
+        if any(total > limit for total in accumulate(gaps)):
+            raise InvalidSubmissionError(
+                f"Column {self.text.name!r} holds more {what} than the limit of {limit:,}.", "Write fewer."
+            )
+
     def first_in_file(self, places: NDArray[np.integer]) -> tuple[int, int]:
         """Which of these cells comes first in the file, and on what line. The answers' order must not show."""
         rows = places if self.file_rows is None else self.file_rows[places]
@@ -60,3 +71,8 @@ class Cells:
     def note(self, repair: Repair) -> None:
         if self.table:
             self.table.repairs.add(repair)
+
+
+def cells_of(text: pl.Series) -> Iterator[str]:
+    """Each cell as a Python string. Iterating over the series would copy thousands at a time, whatever their size."""
+    return (text.item(row) or "" for row in range(len(text)))

@@ -11,6 +11,7 @@ import polars as pl
 from medalbench.submissions.cells import Cells
 from medalbench.submissions.keys import Key, Rows, align
 from medalbench.submissions.kinds import Kind
+from medalbench.submissions.limits import Bounds
 from medalbench.submissions.reader import read_table
 from medalbench.submissions.repairs import Repair
 
@@ -79,7 +80,8 @@ def read_predictions(path: Path, contract: Contract, answers: Answers) -> tuple[
     contract = contract.with_classes(answers.classes)
     names = [*contract.key_names, *contract.columns, *contract.unscored]
     spellings = {name: [name, contract.aliases.get(name, name)] for name in names}
-    table = read_table(path, spellings, answers.keys.height + _SUPERSET_ROWS * (contract.rows == "superset"))
+    rows = answers.keys.height + _SUPERSET_ROWS * (contract.rows == "superset")
+    table = read_table(path, spellings, Bounds(rows, max(kind.longest_cell for kind in contract.columns.values())))
     file_rows = align(table, contract.keys, answers.keys, contract.rows)
     aligned = table.cells.select(list(contract.columns))
     if file_rows is not None:

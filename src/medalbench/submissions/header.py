@@ -55,9 +55,7 @@ def _first_lines(start: str) -> Iterator[tuple[int, re.Match[str]]]:
 
 def _split(line: str, separator: str) -> list[str]:
     if line.count(separator) >= limits.MAX_COLUMNS and separator == max(SEPARATORS, key=line.count):
-        raise InvalidSubmissionError(
-            f"The file has more columns than the limit of {limits.MAX_COLUMNS:,}.", "Write only the required ones."
-        )
+        raise limits.too_many_columns()
     try:
         return next(csv.reader([line], delimiter=separator), [])
     except csv.Error:

@@ -19,6 +19,7 @@ _BLANK = "is blank or a missing value"
 class Kind(ABC):
     # The kind's name in task.json.
     family: ClassVar[str]
+    longest_cell: ClassVar[int] = limits.MAX_TEXT_LENGTH
 
     @property
     @abstractmethod
@@ -169,6 +170,7 @@ class Tokens(Kind):
         return f"a list separated by {'spaces' if self.cut_at == 'whitespace' else self.cut_at}"
 
     def parse(self, cells: Cells) -> pl.Series:
+        cells.refuse_more_words_than(limits.MAX_WORDS, "words")
         return self._cut(Text("" if self.allow_blank else None, self.literal).parse(cells))
 
     def parse_answers(self, cells: Cells) -> pl.Series:

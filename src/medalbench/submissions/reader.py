@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -11,13 +11,12 @@ from pathlib import Path
 import polars as pl
 
 from medalbench.core.errors import InvalidSubmissionError
-from medalbench.core.text import excerpt
 from medalbench.submissions import limits
 from medalbench.submissions.header import Header, find_header
+from medalbench.submissions.records import read_records
 from medalbench.submissions.repairs import Repair
-from medalbench.submissions.source import Source, head, open_binary, open_source, to_utf8
+from medalbench.submissions.source import Source, head, open_source
 
-_MAX_IGNORED_COLUMNS_READ = 32
 _ROWS_SAMPLED = 20
 
 
@@ -39,24 +38,13 @@ class Table:
         return int(self.header.line + 1 + record + sum(breaks.row(0)))
 
 
-def read_table(path: Path, wanted: Mapping[str, Sequence[str]], expected_rows: int) -> Table:
+def read_table(path: Path, wanted: Mapping[str, Sequence[str]], bounds: limits.Bounds) -> Table:
     """Read the columns in `wanted`, which gives the accepted spellings of each."""
     repairs: set[Repair] = set()
-    source = open_source(path, limits.max_file_size(expected_rows), repairs)
+    source = open_source(path, bounds.max_file_size, repairs)
     header, after_header = find_header(_start_of(source), wanted, repairs)
     header = _allow_for_row_names(header, after_header, repairs)
-    # Surplus cells are noticed only when every column is read.
-    few_ignored = header.width - len(wanted) <= _MAX_IGNORED_COLUMNS_READ
-    places = list(range(header.width)) if few_ignored else sorted(header.places.values())
-    max_rows = limits.max_rows(expected_rows, len(places))
-    try:
-        records = _read_regular(source, header, places, max_rows + 1)
-    except pl.exceptions.PolarsError:
-        records = _read_irregular(to_utf8(source, repairs), header, places, max_rows + 1, repairs)
-    if records.height > max_rows:
-        raise InvalidSubmissionError(
-            f"The file has more rows than the limit of {max_rows:,}.", "Write one row for each test example."
-        )
+    records = read_records(source, header, bounds, repairs)
     kept = _rows_with_content(records)
     cells = records.select(pl.col(str(place)).alias(column) for column, place in header.places.items())
     if kept is not None:
@@ -101,66 +89,6 @@ def _quoted_columns(header: Header, after_header: str) -> frozenset[str]:
     cell = re.compile(rf'(?:("(?:[^"]|"")*+")|[^{separator}\r\n]*){separator}?')
     quoted = [bool(match[1]) for match in islice(cell.finditer(after_header.lstrip("\r\n")), header.width)]
     return frozenset(name for name, place in header.places.items() if place < len(quoted) and quoted[place])
-
-
-def _read_regular(source: Source, header: Header, places: list[int], max_rows: int) -> pl.DataFrame:
-    if header.line_end not in ("\n", "\r\n", "\r"):
-        raise pl.exceptions.ComputeError("polars does not know this line end")
-    return pl.read_csv(
-        source,
-        has_header=False,
-        schema={str(place): pl.String for place in range(header.width)},
-        columns=None if len(places) == header.width else places,
-        skip_lines=header.line,
-        separator=header.separator,
-        eol_char=header.line_end[-1],
-        n_rows=max_rows,
-        glob=False,
-    )
-
-
-def _read_irregular(
-    content: bytes, header: Header, places: list[int], max_rows: int, repairs: set[Repair]
-) -> pl.DataFrame:
-    """The slow way, for what polars refuses and pandas reads: stray quotes, ragged rows, other encodings."""
-    schema = {str(place): pl.String for place in places}
-    rows = islice(_records(content.replace(b"\r\r\n", b"\n"), header, repairs), max_rows)
-    parts = [pl.DataFrame(schema=schema)]
-    while batch := [[row[place] or None for place in places] for row in islice(rows, 1 + 200_000 // len(places))]:
-        parts.append(pl.DataFrame(batch, schema=schema, orient="row"))
-    return pl.concat(parts)
-
-
-def _records(content: bytes, header: Header, repairs: set[Repair]) -> Iterator[list[str]]:
-    csv.field_size_limit(limits.MAX_FILE_SIZE - 1)
-    exhausted = False
-
-    def lines() -> Iterator[str]:
-        nonlocal exhausted
-        yield from islice(io.TextIOWrapper(open_binary(content), "utf-8", newline=""), header.line, None)
-        exhausted = True
-
-    records = csv.reader(lines(), delimiter=header.separator)
-    line = header.line + 1
-    for record in records:
-        if exhausted:
-            raise InvalidSubmissionError(
-                f"The quote that opens on line {line:,} is never closed.", "Was the file cut off while it was written?"
-            )
-        if len(record) > header.width:
-            _refuse_surplus(record, header, line)
-            repairs.add(Repair.TRAILING_SEPARATORS)
-        yield record + [""] * (header.width - len(record))
-        line = header.line + records.line_num + 1
-
-
-def _refuse_surplus(record: list[str], header: Header, line: int) -> None:
-    if any(cell.strip() for cell in record[header.width :]):
-        raise InvalidSubmissionError(
-            f"Line {line:,} has {len(record):,} cells, and the header has {header.width}: "
-            f"{excerpt(header.separator.join(record[:100]))}.",
-            "Put a cell that holds the separator in double quotes, and write decimals with a point.",
-        )
 
 
 def _rows_with_content(records: pl.DataFrame) -> pl.Series | None:

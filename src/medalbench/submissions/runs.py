@@ -19,6 +19,7 @@ class Runs(Kind):
     """Pairs of start and length, parsed to `Masks`. The answers' context gives each image's size as `pixels`."""
 
     family = "runs"
+    longest_cell = limits.MAX_RUNS_LENGTH
     allow_blank: bool = True
     # A further way to write an empty mask. A cell of spaces is always one.
     empty: str | None = None
@@ -32,7 +33,8 @@ class Runs(Kind):
         )
 
     def parse(self, cells: Cells) -> Masks:
-        cells.refuse_longer_than(limits.MAX_RUNS_LENGTH)
+        cells.refuse_longer_than(self.longest_cell)
+        cells.refuse_more_words_than(2 * limits.max_runs(len(cells.text)), "starts and lengths")
         if not self.allow_blank:
             cells.refuse(cells.missing(), "is blank or a missing value", self._next_step)
         return self.parse_answers(cells)

@@ -1,23 +1,30 @@
 """From a file on disk to UTF-8 text: unpacking and decoding."""
 
+import codecs
 import io
 import stat
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from medalbench.core.errors import InvalidSubmissionError
 from medalbench.core.quantities import format_size
-from medalbench.core.text import decode, wide_or_marked_encoding
-from medalbench.submissions import limits
+from medalbench.core.text import wide_or_marked_encoding
 from medalbench.submissions.repairs import Repair
 
 # A clean file stays a path, which polars maps into memory.
 Source = Path | bytes
-_Opener = Callable[[IO[bytes]], AbstractContextManager[Any]]
 
+# Small enough to stay in the processor's cache.
+_BLOCK = 2**18
+_DECODINGS = {
+    "utf-8-sig": Repair.BYTE_ORDER_MARK,
+    "utf-16": Repair.UTF_16,
+    "utf-16-le": Repair.UTF_16,
+    "utf-16-be": Repair.UTF_16,
+    "utf-32": Repair.UTF_32,
+    "cp1252": Repair.WINDOWS_1252,
+}
 _OTHER_FORMATS = {
     b"PAR1": "a Parquet file",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -43,18 +50,12 @@ def open_source(path: Path, max_size: int, repairs: set[Repair]) -> Source:
             f"The file's size, {format_size(status.st_size)}, is over the limit of {format_size(max_size)}.",
             "Write only the required rows and columns.",
         )
-    source: Source = path
-    if head(path, 2) == b"\x1f\x8b":
-        source = _unpack(path, _open_gzip, max_size)
-        repairs.add(Repair.GZIP)
-    elif head(path, 4) in (b"PK\x03\x04", b"PK\x05\x06"):
-        source = _unpack(path, _open_only_member, max_size)
-        repairs.add(Repair.ZIP)
+    source = _unpacked(path, max_size, repairs)
     start = head(source, 32)
     for mark, name in (_OTHER_FORMATS | {b"\x1f\x8b": "packed twice", b"PK\x03\x04": "packed twice"}).items():
         if start.startswith(mark):
             raise InvalidSubmissionError(f"The file is {name}, not CSV.", "Write it as a plain CSV file.")
-    return to_utf8(source, repairs) if wide_or_marked_encoding(start) else source
+    return to_utf8(source, max_size, repairs) if wide_or_marked_encoding(start) else source
 
 
 def head(source: Source, size: int) -> bytes:
@@ -66,64 +67,63 @@ def open_binary(source: Source) -> IO[bytes]:
     return source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
 
 
-def to_utf8(source: Source, repairs: set[Repair]) -> bytes:
-    content = source.read_bytes() if isinstance(source, Path) else source
+def blocks(source: Source, start: int = 0) -> Iterator[bytes]:
+    with open_binary(source) as file:
+        file.seek(start)
+        while block := file.read(_BLOCK):
+            yield block
+
+
+def to_utf8(source: Source, max_size: int, repairs: set[Repair]) -> Source:
+    """Decoded a block at a time: as one Python string, the text could take four times the file's size."""
+    encoding = wide_or_marked_encoding(head(source, 4)) or _narrow_encoding(source)
+    if encoding == "utf-8":
+        for _ in _decoded(source, encoding):
+            pass
+        return source
+    repairs.add(_DECODINGS[encoding])
+    content = io.BytesIO()
+    for text in _decoded(source, encoding):
+        content.write((text if content.tell() else text.lstrip("\ufeff")).encode())
+        if content.tell() > max_size:
+            raise InvalidSubmissionError(
+                f"The file's size as UTF-8 is over the limit of {format_size(max_size)}.",
+                "Write only the required rows and columns.",
+            )
+    return content.getvalue()
+
+
+def _narrow_encoding(source: Source) -> str:
+    """One proper UTF-8 character decides, since damaged UTF-8 would turn to nonsense as Windows-1252."""
+    lenient, encoding = codecs.getincrementaldecoder("utf-8")("ignore"), "utf-8"
+    for block in blocks(source):
+        if not lenient.decode(block).isascii():
+            return "utf-8"
+        if not block.isascii():
+            encoding = "cp1252"
+    return encoding
+
+
+def _decoded(source: Source, encoding: str) -> Iterator[str]:
+    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
     try:
-        text, encoding = decode(content)
+        for block in blocks(source):
+            yield (text := decoder.decode(block))
+            line += text.count("\n")
+        yield decoder.decode(b"", final=True)
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line += error.object.count(b"\n", 0, error.start)
         raise InvalidSubmissionError(
             f"Line {line} is not text in the encoding of the rest of the file.", "Write the file as UTF-8."
         ) from error
-    by_encoding = {"utf-8-": Repair.BYTE_ORDER_MARK, "utf-16": Repair.UTF_16, "utf-32": Repair.UTF_32}
-    if repair := (by_encoding | {"cp1252": Repair.WINDOWS_1252}).get(encoding[:6]):
-        repairs.add(repair)
-    return text.lstrip("\ufeff").encode()
 
 
-def _unpack(path: Path, opener: _Opener, max_size: int) -> bytes:
-    import zipfile
+def _unpacked(path: Path, max_size: int, repairs: set[Repair]) -> Source:
+    start = head(path, 4)
+    is_zip = start in (b"PK\x03\x04", b"PK\x05\x06")
+    if not is_zip and not start.startswith(b"\x1f\x8b"):
+        return path
+    from medalbench.submissions.unpacking import gzip_blocks, unpack, zip_blocks
 
-    try:
-        # Measure first, keeping nothing, so that a bomb costs no memory.
-        with path.open("rb") as packed, opener(packed) as content:
-            start, size = packed.tell(), 0
-            while chunk := content.read(limits.MIB):
-                size += len(chunk)
-                _check_unpacked_size(size, packed.tell() - start, max_size)
-        with path.open("rb") as packed, opener(packed) as content:
-            return bytes(content.read())
-    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
-        raise InvalidSubmissionError(f"The archive cannot be unpacked: {error}.", "Hand in the plain CSV.") from error
-
-
-def _check_unpacked_size(unpacked: int, packed: int, max_size: int) -> None:
-    limit = min(max_size, max(limits.FREELY_UNPACKED_SIZE, packed * limits.MAX_UNPACKING_FACTOR))
-    if unpacked > limit:
-        raise InvalidSubmissionError(
-            f"The archive's unpacked size is over the limit of {format_size(limit)}.", "Hand in the plain CSV."
-        )
-
-
-def _open_gzip(packed: IO[bytes]) -> AbstractContextManager[Any]:
-    import gzip
-
-    return gzip.GzipFile(fileobj=packed)
-
-
-@contextmanager
-def _open_only_member(packed: IO[bytes]) -> Iterator[IO[bytes]]:
-    import zipfile
-
-    with zipfile.ZipFile(packed) as archive:
-        if "[Content_Types].xml" in archive.namelist():
-            raise InvalidSubmissionError("The file is an Excel workbook, not CSV.", "Save the sheet as CSV.")
-        # macOS adds hidden companions to what it packs.
-        members = [m for m in archive.infolist() if not m.is_dir() and not Path(m.filename).name.startswith(".")]
-        if len(members) != 1:
-            raise InvalidSubmissionError(f"The zip archive holds {len(members)} files.", "Pack the one CSV alone.")
-        # zipfile bounds the output of a read for these two methods alone.
-        if members[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise InvalidSubmissionError("The zip archive is neither stored nor deflated.", "Hand in the plain CSV.")
-        with archive.open(members[0]) as content:
-            yield content
+    repairs.add(Repair.ZIP if is_zip else Repair.GZIP)
+    return unpack(path, zip_blocks if is_zip else gzip_blocks, max_size)

@@ -1,0 +1,133 @@
+"""Cutting the text below the header into rows and cells: by polars if it is regular CSV, and else as pandas would."""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from medalbench.core.errors import InvalidSubmissionError
+from medalbench.core.text import excerpt
+from medalbench.submissions import limits
+from medalbench.submissions.header import Header
+from medalbench.submissions.repairs import Repair
+from medalbench.submissions.source import Source, open_binary, to_utf8
+from medalbench.submissions.survey import suits_polars
+
+_MAX_IGNORED_COLUMNS_READ = 32
+_CELLS_AT_ONCE = 200_000
+
+
+def read_records(source: Source, header: Header, bounds: limits.Bounds, repairs: set[Repair]) -> pl.DataFrame:
+    """The rows as text, in columns named by their place. Where many columns are ignored, those are left out."""
+    few_ignored = header.width - len(header.places) <= _MAX_IGNORED_COLUMNS_READ
+    places = list(range(header.width)) if few_ignored else sorted(header.places.values())
+    records = _read_regular(source, header, places) if suits_polars(source, header, bounds) else None
+    if records is None:
+        rows = _IrregularRows(to_utf8(source, bounds.max_file_size, repairs), header, bounds, repairs)
+        return _collect(iter(rows), places)
+    return records
+
+
+def _read_regular(source: Source, header: Header, places: list[int]) -> pl.DataFrame | None:
+    """None for what polars refuses: ragged rows, and other encodings."""
+    names = [str(place) for place in places]
+    try:
+        records = pl.scan_csv(
+            source,
+            has_header=False,
+            schema={str(place): pl.String for place in range(header.width)},
+            skip_lines=header.line,
+            separator=header.separator,
+            eol_char=header.line_end[-1],
+            raise_if_empty=False,
+            glob=False,
+        )
+        # Surplus cells are noticed only if every column is parsed. Streaming drops the ignored ones as it goes.
+        every_column = pl.QueryOptFlags(projection_pushdown=False)
+        return records.select(names).collect(engine="streaming", optimizations=every_column)
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def _collect(rows: Iterator[list[str]], places: list[int]) -> pl.DataFrame:
+    schema = {str(place): pl.String for place in places}
+    parts, at_once = [pl.DataFrame(schema=schema)], 1 + _CELLS_AT_ONCE // len(places)
+    while batch := [[row[place] or None for place in places] for row in islice(rows, at_once)]:
+        parts.append(pl.DataFrame(batch, schema=schema, orient="row"))
+    return pl.concat(parts)
+
+
+@dataclass
+class _IrregularRows:
+    """The slow way, for stray quotes and ragged rows."""
+
+    source: Source
+    header: Header
+    bounds: limits.Bounds
+    repairs: set[Repair]
+    _row_size: int = 0
+    _separators: int = 0
+    _exhausted: bool = False
+
+    def __iter__(self) -> Iterator[list[str]]:
+        csv.field_size_limit(limits.MAX_FILE_SIZE - 1)
+        width, line = self.header.width, self.header.line + 1
+        max_rows = self.bounds.max_rows(width)
+        records = csv.reader(self._lines(), delimiter=self.header.separator)
+        for count, record in enumerate(records, 1):
+            if self._exhausted:
+                raise InvalidSubmissionError(
+                    f"The quote that opens on line {line:,} is never closed.",
+                    "Was the file cut off while it was written?",
+                )
+            if len(record) > width:
+                self._refuse_surplus(record, line)
+                self.repairs.add(Repair.TRAILING_SEPARATORS)
+                max_rows = min(max_rows, self.bounds.max_rows(len(record)))
+            if count > max_rows:
+                raise limits.too_many_rows(max_rows)
+            yield record + [""] * (width - len(record))
+            line = self.header.line + records.line_num + 1
+            self._row_size = self._separators = 0
+
+    def _lines(self) -> Iterator[str]:
+        most = self.bounds.max_row_size
+        with io.TextIOWrapper(open_binary(self.source), "utf-8", newline="") as text:
+            lines = iter(lambda: text.readline(most + 1), "")
+            if len(self.header.line_end) > 2:
+                lines = _without_doubled_returns(lines)
+            for line in islice(lines, self.header.line, None):
+                self._row_size += len(line)
+                if self._row_size > limits.MAX_SEPARATORS:
+                    self._check_long_row(line)
+                yield line
+        self._exhausted = True
+
+    def _check_long_row(self, line: str) -> None:
+        if self._row_size > self.bounds.max_row_size:
+            raise limits.row_too_long(self.bounds.max_row_size)
+        self._separators += line.count(self.header.separator)
+        if self._separators > limits.MAX_SEPARATORS:
+            raise limits.too_many_columns()
+
+    def _refuse_surplus(self, record: list[str], line: int) -> None:
+        if len(record) > limits.MAX_COLUMNS:
+            raise limits.too_many_columns()
+        if "".join(record[self.header.width :]).strip():
+            raise InvalidSubmissionError(
+                f"Line {line:,} has {len(record):,} cells, and the header has {self.header.width}: "
+                f"{excerpt(self.header.separator.join(record[:100]))}.",
+                "Put a cell that holds the separator in double quotes, and write decimals with a point.",
+            )
+
+
+def _without_doubled_returns(lines: Iterator[str]) -> Iterator[str]:
+    """The csv module on Windows can end lines with CR CR LF, which reads as a line and then an empty one."""
+    previous = ""
+    for line in lines:
+        if line != "\r\n" or not previous.endswith("\r"):
+            yield line
+        previous = line

@@ -3,25 +3,28 @@
 import os
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from medalbench.core.errors import MedalbenchError
+from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.progress import tell
 from medalbench.core.quantities import format_duration
 from medalbench.core.split_key import digest_of
 from medalbench.definition.competition import Competition
 from medalbench.preparation.downloads import Downloads, is_offline
-from medalbench.preparation.existing import is_usable, verify_if_unverified
-from medalbench.preparation.install import install, opened
+from medalbench.preparation.existing import is_usable, verify_existing
+from medalbench.preparation.install import clear_the_way, install, opened
 from medalbench.preparation.layout import DataDir
 from medalbench.preparation.locks import locked
 from medalbench.preparation.progress import PreparationProgress
 from medalbench.preparation.space import Reservations
 from medalbench.preparation.texts import Texts
+
+_SECONDS_BETWEEN_LINES = 30
+_SECONDS_TO_TIDY_UP = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,33 +52,44 @@ def prepare_all(
 ) -> list[Outcome]:
     """Each competition's outcome, in order. Progress and warnings go to standard error."""
     options = options or PrepareOptions()
-    with PreparationProgress() as progress, ThreadPoolExecutor(options.workers) as pool:
+    with PreparationProgress() as progress:
         batch = _Batch(data_dir, options, progress)
         batch.ask_kaggle_first(competitions)
+        pool = ThreadPoolExecutor(options.workers)
+        work = [pool.submit(batch.prepare, competition) for competition in competitions]
         try:
-            return list(pool.map(batch.prepare, competitions))
+            while wait(work, _SECONDS_BETWEEN_LINES).not_done:
+                progress.log()
         except KeyboardInterrupt:
             progress.stop_workers()
-            pool.shutdown(cancel_futures=True)
+            # A worker can be minutes from noticing, inside one huge file or waiting for a server or a lock.
+            wait([each for each in work if not each.cancel()], _SECONDS_TO_TIDY_UP)
             raise
+        finally:
+            pool.shutdown(wait=False)
+        return [each.result() for each in work]
 
 
 class _Batch:
     def __init__(self, data_dir: DataDir, options: PrepareOptions, progress: PreparationProgress) -> None:
+        if options.workers < 1:
+            raise UsageError(f"There cannot be {options.workers} workers.", "Give 1 or more.")
+        if data_dir.root.exists() and not data_dir.root.is_dir():
+            raise UsageError(f"The data directory {data_dir.root} is a file.", "Give a folder as --data-dir.")
         if options.split_key is not None:
             digest_of(options.split_key)  # Refuses an empty key before any work.
         self._data_dir, self._options, self._progress = data_dir, options, progress
         offline = options.offline or is_offline()
-        self._downloads = Downloads(data_dir, options.source, offline=offline)
+        self._downloads = Downloads(data_dir, options.source, offline=offline, keep=options.keep_raw)
         self._texts = Texts(options.reference_dir, offline=offline)
-        self._space = Reservations(data_dir.root)
+        self._space = Reservations()
         self._refused: dict[str, MedalbenchError] = {}
 
     def ask_kaggle_first(self, competitions: Sequence[Competition]) -> None:
         """Find every refusal before the first download, so that the user can see to them all meanwhile."""
         wanted = []
         for competition in competitions:
-            with suppress(MedalbenchError):  # It comes up again in its turn.
+            with suppress(MedalbenchError, OSError):  # It comes up again in its turn.
                 if self._downloads.needs_kaggle(competition) and not self._is_usable(competition):
                     wanted.append(competition.id)
         if not wanted:
@@ -107,12 +121,12 @@ class _Batch:
                 if not self._is_usable(competition):
                     return Outcome(competition.id, "prepared", self._make(competition))
         prepared = self._data_dir.locate(competition)
-        warnings = verify_if_unverified(prepared) if self._options.verify else []
+        warnings = verify_existing(prepared) if self._options.verify else []
         return Outcome(competition.id, "already prepared", warnings + self._fetch_texts(competition))
 
     def _make(self, competition: Competition) -> list[str]:
-        options = self._options
-        is_fetched = self._downloads.needs_kaggle(competition)
+        options, prepared = self._options, self._data_dir.locate(competition)
+        clear_the_way(prepared)  # Before any check of free space.
         with self._progress.step(f"{competition.id}: downloading") as step:
             download = self._downloads.fetch(competition, step.update) if competition.from_kaggle else None
         with opened(competition, download) as archive:
@@ -123,11 +137,11 @@ class _Batch:
             # Without the public files, what remains is the room for unpacking.
             needed = round(size * (competition.disk_factor - options.answers_only))
             with (
-                self._space.reserve(max(needed, 0), f"Preparing {competition.id}"),
+                self._space.reserve(prepared.folder.parent, max(needed, 0), f"Preparing {competition.id}"),
                 self._progress.step(f"{competition.id}: preparing") as step,
             ):
                 warnings += install(
-                    self._data_dir.locate(competition),
+                    prepared,
                     archive,
                     verify=options.verify,
                     answers_only=options.answers_only,
@@ -135,8 +149,7 @@ class _Batch:
                     extras=extras,
                     on_written=step.advance,
                 )
-        if download and is_fetched and not options.keep_raw:
-            download.unlink()
+        self._downloads.release(competition)
         return warnings
 
     def _fetch_texts(self, competition: Competition) -> list[str]:

@@ -21,12 +21,13 @@ def is_offline() -> bool:
 
 
 class Downloads:
-    def __init__(self, data_dir: DataDir, source: Path | None, *, offline: bool) -> None:
+    def __init__(self, data_dir: DataDir, source: Path | None, *, offline: bool, keep: bool) -> None:
         if source and not source.is_dir():
             raise UsageError(f"--source {source} is not a folder.", "Give the folder that holds the ID.zip files.")
         self._data_dir = data_dir
         self._source = source
         self._offline = offline
+        self._keep = keep
 
     @cached_property
     def kaggle(self) -> "KaggleClient":
@@ -44,6 +45,9 @@ class Downloads:
         path = self.path_of(competition)
         if self.needs_kaggle(competition):
             self.kaggle.download(competition.id, path, on_progress)
+            self._mark_of(competition).touch()
+        if self._keep:
+            self._mark_of(competition).unlink(missing_ok=True)
         if not path.is_file():
             otherwise = "leave out --source" if self._source else "give its folder as --source, or leave out --offline"
             raise MedalbenchError(
@@ -51,6 +55,17 @@ class Downloads:
                 f"Save it from https://www.kaggle.com/competitions/{competition.id}/data; or {otherwise}.",
             )
         return path
+
+    def release(self, competition: Competition) -> None:
+        """Delete a zip that was fetched only to be prepared, whether by this command or by one that failed."""
+        mark = self._mark_of(competition)
+        if mark.exists():
+            mark.with_suffix("").unlink(missing_ok=True)
+            mark.unlink()
+
+    def _mark_of(self, competition: Competition) -> Path:
+        """A zip without this file beside it is the user's."""
+        return self._data_dir.root / competition.id / f"{competition.id}.zip.temporary"
 
     def refusals(self, competition_ids: Sequence[str]) -> dict[str, MedalbenchError]:
         """Why Kaggle would not give each of these competitions, for those that it would not."""
@@ -83,16 +98,16 @@ class Downloads:
         return paths
 
     def _download_extra(self, url: str, path: Path, place_for_a_copy: Path, on_progress: "OnProgress") -> None:
-        import httpx
-
-        from medalbench.preparation.retries import TIMEOUT
+        from medalbench.preparation.http import new_client
         from medalbench.preparation.transfer import download_zip
 
         next_step = f"Save {url} as {place_for_a_copy}."
         if self._offline:
             raise MedalbenchError(f"The recipe also needs {path.name}, which is not on Kaggle.", next_step)
         try:
-            with httpx.Client(timeout=TIMEOUT, follow_redirects=True) as http:
-                download_zip(lambda headers: http.stream("GET", url, headers=headers), path, on_progress)
+            with new_client() as http:
+                download_zip(
+                    lambda headers: http.stream("GET", url, headers=headers, follow_redirects=True), path, on_progress
+                )
         except MedalbenchError as error:
             raise MedalbenchError(error.cause, next_step) from error

@@ -1,8 +1,9 @@
 """What to do about data that is already there."""
 
 from medalbench.core.errors import MedalbenchError
+from medalbench.core.files import file_digest
 from medalbench.core.split_key import digest_of
-from medalbench.preparation.checksums import verify_checksums
+from medalbench.preparation.checksums import published_checksums, verify_checksums
 from medalbench.preparation.layout import Prepared
 from medalbench.steps.archives import FolderArchive
 
@@ -24,18 +25,23 @@ def is_usable(prepared: Prepared, *, answers_only: bool, split_key: str | None) 
     source = prepared.competition.source
     if source and manifest and manifest.source_digest != FolderArchive(source, str(source)).fingerprint().hex():
         return False
-    return answers_only or prepared.has_public_files()
+    tables = published_checksums(prepared.competition, answers_only=answers_only)
+    return (answers_only or prepared.has_public_files()) and all(
+        (prepared.folder / name).is_file() for name in tables if name.startswith("public/")
+    )
 
 
-def verify_if_unverified(prepared: Prepared) -> list[str]:
-    """Compare with the checksums what never was. What the reference made is used as it is, with a warning."""
+def verify_existing(prepared: Prepared) -> list[str]:
+    """Check the answers, and any files that never were. What the reference made is used as it is, with a warning."""
     competition, manifest = prepared.competition, prepared.stored_manifest
+    next_step = f"Remove {prepared.folder} to prepare it again."
+    if manifest and manifest.digest != file_digest(prepared.answers_file):
+        raise MedalbenchError(f"{prepared.answers_file} has changed since it was prepared.", next_step)
     if competition.edition != "v1" or (manifest and (manifest.verified or manifest.split_key_digest)):
         return []
     try:
         return verify_checksums(competition, prepared.folder, answers_only=not prepared.has_public_files())
     except MedalbenchError as error:
-        next_step = f"Remove {prepared.folder} to prepare it again."
         if manifest:
             raise MedalbenchError(error.cause, next_step) from error
         return [f"{error.cause} {next_step}"]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from medalbench.core.errors import MedalbenchError
 from medalbench.core.files import file_digest, write_record
 from medalbench.core.split_key import digest_of
 from medalbench.definition.competition import Competition
@@ -33,8 +34,8 @@ def install(
 ) -> list[str]:
     """Prepare from an `opened` download, and return warnings."""
     competition = prepared.competition
-    draft = Prepared(competition, prepared.folder.with_name(f".{prepared.folder.name}.draft"))
-    shutil.rmtree(draft.folder, ignore_errors=True)
+    draft = Prepared(competition, _beside(prepared.folder, "draft"))
+    clear_the_way(prepared)
     try:
         ctx = run_recipe(
             competition,
@@ -52,7 +53,7 @@ def install(
             warnings.append("Its recipe draws nothing, so the split key does not change its split.")
         verified = verify and competition.from_kaggle and competition.edition == "v1" and not keyed
         if verified:
-            warnings += verify_checksums(competition, draft.folder, answers_only=answers_only)
+            warnings += verify_checksums(competition, draft.folder, answers_only=answers_only, download=download.label)
         manifest = Manifest(
             competition_id=competition.id,
             edition=competition.edition,
@@ -70,6 +71,22 @@ def install(
     finally:
         shutil.rmtree(draft.folder, ignore_errors=True)
     return warnings
+
+
+def clear_the_way(prepared: Prepared) -> None:
+    """Remove what a crash left behind. A link is refused: the data that it leads to may only be unmounted."""
+    folder = prepared.folder
+    if folder.is_symlink():
+        raise MedalbenchError(
+            f"{folder} is a link to {folder.readlink()}, which does not hold the whole data.",
+            f"Check that place, or remove the link. To prepare onto another disk, make {folder.parent} the link.",
+        )
+    for leftover in ("draft", "outdated"):
+        shutil.rmtree(_beside(folder, leftover), ignore_errors=True)
+
+
+def _beside(folder: Path, role: str) -> Path:
+    return folder.with_name(f".{folder.name}.{role}")
 
 
 @contextmanager
@@ -97,8 +114,7 @@ def _check_zip(competition: Competition, download: ZipArchive, verify: bool) -> 
 
 def _move_into_place(draft: Path, folder: Path) -> None:
     """A crash between the two renames leaves no folder, which counts as unprepared."""
-    outdated = folder.with_name(f".{folder.name}.outdated")
-    shutil.rmtree(outdated, ignore_errors=True)
+    outdated = _beside(folder, "outdated")
     if folder.exists():
         folder.rename(outdated)
     draft.rename(folder)

@@ -13,8 +13,6 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, Trans
 from medalbench.core.progress import tell
 from medalbench.core.quantities import format_size
 
-_SECONDS_BETWEEN_LINES = 30
-
 
 class Step:
     """One competition's download or preparation. Reporting progress is also where a worker learns of Ctrl-C."""
@@ -23,7 +21,11 @@ class Step:
         self._bars, self._label, self._stopping = bars, label, stopping
         self.task = bars.add_task(label, total=total)
         self._done = 0
-        self._shown_at = self._logged_at = time.monotonic()
+        self._total: int | None = None
+        self._shown_at = time.monotonic()
+
+    def __str__(self) -> str:
+        return f"{self._label}: {format_size(self._done)}{f' of {format_size(self._total)}' if self._total else ''}"
 
     def advance(self, size: int) -> None:
         self.update(self._done + size, None)
@@ -31,18 +33,16 @@ class Step:
     def update(self, done: int, total: int | None) -> None:
         if self._stopping.is_set():
             raise KeyboardInterrupt
-        self._done, now = done, time.monotonic()
+        self._done, self._total, now = done, total, time.monotonic()
         if now - self._shown_at > 0.1:
             self._shown_at = now
             self._bars.update(self.task, completed=done, total=total)
-        if self._bars.disable and now - self._logged_at > _SECONDS_BETWEEN_LINES:
-            self._logged_at = now
-            tell(f"{self._label}: {format_size(done)}{f' of {format_size(total)}' if total else ''}")
 
 
 class PreparationProgress:
     def __init__(self) -> None:
         self._stopping = threading.Event()
+        self._steps: list[Step] = []
         columns = (
             TextColumn("{task.description}", markup=False),
             BarColumn(),
@@ -66,13 +66,21 @@ class PreparationProgress:
         if not self._bars.disable:
             self._bars.stop()
 
+    def log(self) -> None:
+        """Say what is going on, where there are no bars to show it."""
+        if self._bars.disable:
+            for step in self._steps.copy():
+                tell(str(step))
+
     def stop_workers(self) -> None:
         self._stopping.set()
 
     @contextmanager
     def step(self, label: str, total: int | None = None) -> Iterator[Step]:
         step = Step(self._bars, label, total, self._stopping)
+        self._steps.append(step)
         try:
             yield step
         finally:
+            self._steps.remove(step)
             self._bars.remove_task(step.task)

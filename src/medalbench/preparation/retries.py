@@ -1,5 +1,6 @@
 """Trying a request again, a bounded number of times."""
 
+import math
 from collections.abc import Callable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -9,14 +10,15 @@ from typing import TypeVar
 import httpx
 
 from medalbench.core.errors import MedalbenchError
+from medalbench.core.progress import tell
 from medalbench.core.quantities import format_duration
 
 Result = TypeVar("Result")
 
-TIMEOUT = httpx.Timeout(120, connect=15)
 MAX_TRIES = 6
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 600
+_LONGEST_SILENT_PAUSE = 10
 
 
 class PassingError(Exception):
@@ -53,6 +55,8 @@ def with_retries(attempt: Callable[[], Result], what: str) -> Result:
                 f"{what} failed {MAX_TRIES} times, last with {failure}.",
                 "Check the network and repeat the command, which goes on where it stopped.",
             )
+        if pause > _LONGEST_SILENT_PAUSE:
+            tell(f"{what}: {failure}; the server asks to wait {format_duration(pause)}")
         sleep(pause)
 
 
@@ -66,7 +70,7 @@ def _seconds(retry_after: str | None) -> float | None:
     if retry_after is None:
         return None
     try:
-        return max(0.0, float(retry_after))
+        return max(0.0, seconds) if math.isfinite(seconds := float(retry_after)) else None
     except ValueError:
         pass
     try:

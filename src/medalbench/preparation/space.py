@@ -21,16 +21,15 @@ def require_space(folder: Path, size: int, what: str) -> None:
 class Reservations:
     """Makes work that fits only one at a time wait its turn."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self) -> None:
         self._reserved = 0
         self._released = threading.Condition()
 
     @contextmanager
-    def reserve(self, size: int, what: str) -> Iterator[None]:
+    def reserve(self, folder: Path, size: int, what: str) -> Iterator[None]:
         with self._released:
-            self._released.wait_for(lambda: not self._reserved or self._reserved + size <= _free(self._folder))
-            require_space(self._folder, size, what)
+            self._released.wait_for(lambda: not self._reserved or self._reserved + size <= _free(folder))
+            require_space(folder, size, what)
             self._reserved += size
         try:
             yield

@@ -61,10 +61,18 @@ class Texts:
     def _download(self, path: str, sha256: str) -> bytes:
         import httpx
 
-        url = _url_of(path)
+        from medalbench.preparation.http import new_client, require_url, without_login
+
+        address = _url_of(path)
+        url = without_login(address)
         try:
-            response = httpx.get(url, timeout=httpx.Timeout(60, connect=10), follow_redirects=True)
-        except (httpx.RequestError, httpx.InvalidURL) as error:
+            require_url(address, "MEDALBENCH_REFERENCE_URL")
+            with new_client(httpx.Timeout(60, connect=10)) as http:
+                response = http.get(address, follow_redirects=True)
+        except UsageError:
+            self._online = False
+            raise
+        except httpx.RequestError as error:
             # One time-out is enough: there are four texts for each competition.
             self._online = False
             raise MedalbenchError(

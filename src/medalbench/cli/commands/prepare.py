@@ -1,4 +1,7 @@
+import os
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,25 +45,36 @@ def command(
 
     catalog, data = Catalog(competitions_dir), DataDir.at(data_dir)
     selected = catalog.select(Selection(ids, suites, lite, everything, list_file))
-    outcomes = prepare_all(
-        [catalog.get(competition_id, options.parse_edition(edition)) for competition_id in selected],
-        data,
-        PrepareOptions(
-            source=source,
-            reference_dir=reference_dir,
-            offline=offline,
-            verify=not skip_verification,
-            keep_raw=keep_raw,
-            answers_only=answers_only,
-            split_key=split_key,
-            workers=workers,
-        ),
-    )
+    with _leaving_at_once_on_ctrl_c():
+        outcomes = prepare_all(
+            [catalog.get(competition_id, options.parse_edition(edition)) for competition_id in selected],
+            data,
+            PrepareOptions(
+                source=source,
+                reference_dir=reference_dir,
+                offline=offline,
+                verify=not skip_verification,
+                keep_raw=keep_raw,
+                answers_only=answers_only,
+                split_key=split_key,
+                workers=workers,
+            ),
+        )
     _explain_failures(outcomes)
     states = Counter(outcome.state for outcome in outcomes)
     print(f"{', '.join(f'{count} {state}' for state, count in states.items())}. Data directory: {data.root}")
     if states["failed"]:
         raise typer.Exit(1)
+
+
+@contextmanager
+def _leaving_at_once_on_ctrl_c() -> Iterator[None]:
+    """An ordinary exit would wait for the workers. Nothing needs them to end: data is installed whole or not at all."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        tell("Stopped. Repeat the command to go on.")
+        os._exit(130)
 
 
 def _explain_failures(outcomes: "list[Outcome]") -> None:

@@ -9,10 +9,11 @@ from typing import Any
 
 import httpx
 
-from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.core.errors import MedalbenchError
 from medalbench.core.text import excerpt
+from medalbench.preparation.http import new_client, require_url
 from medalbench.preparation.kaggle.credentials import NoCredentialsError, RejectedCredentialsError, find_credentials
-from medalbench.preparation.retries import TIMEOUT, PassingError, raise_if_passing, with_retries
+from medalbench.preparation.retries import PassingError, raise_if_passing, with_retries
 from medalbench.preparation.transfer import OnProgress, download_zip
 
 _DOWNLOAD = "competitions.CompetitionApiService/DownloadDataFiles"
@@ -43,7 +44,7 @@ class KaggleClient:
         if not self._credentials:
             raise NoCredentialsError
         self._url = _api_url()
-        self._http = httpx.Client(timeout=TIMEOUT)
+        self._http = new_client()
 
     def check_access(self, competition_id: str) -> None:
         """Raise what a download would raise for want of credentials or accepted rules, without starting it."""
@@ -121,8 +122,7 @@ class KaggleClient:
 
 def _api_url() -> str:
     url = os.environ.get("KAGGLE_API_URL", "").strip().rstrip("/") or "https://api.kaggle.com"
-    if not url.startswith(("http://", "https://")):
-        raise UsageError(f"KAGGLE_API_URL is {excerpt(url)}.", "It must start with http:// or https://.")
+    require_url(url, "KAGGLE_API_URL")
     return url if url.endswith("/v1") else f"{url}/v1"
 
 

@@ -1,6 +1,6 @@
-"""A scanner that looks for the answers in a competition's public data."""
+"""A scanner that looks for the answers in a competition's public data. It knows formats and statistics, no cases."""
 
-from medalbench.audit.leaks.findings import Finding
-from medalbench.audit.leaks.scanner import scan
+from medalbench.audit.leaks.findings import Finding, Scan
+from medalbench.audit.leaks.scanner import examine, scan
 
-__all__ = ["Finding", "scan"]
+__all__ = ["Finding", "Scan", "examine", "scan"]

@@ -1,25 +1,73 @@
 """One scan of one prepared competition."""
 
-from medalbench.audit.leaks.findings import Finding
-from medalbench.definition.answers import scan_text
+import numpy as np
+
+from medalbench.audit.leaks import columns, file_traits, order
+from medalbench.audit.leaks.answers import load_hidden
+from medalbench.audit.leaks.examples import families_of
+from medalbench.audit.leaks.features import Feature
+from medalbench.audit.leaks.files import pattern_of
+from medalbench.audit.leaks.findings import Finding, Ledger, Scan
+from medalbench.audit.leaks.inventory import Inventory, inventory_of
+from medalbench.audit.leaks.linking import Link, column_features, link_tables
+from medalbench.audit.leaks.own_files import search_own_files
+from medalbench.audit.leaks.repeated_files import find_repeated_files
+from medalbench.audit.leaks.repeated_rows import find_repeated_rows
+from medalbench.audit.leaks.rows import Rows, study_rows
+from medalbench.audit.leaks.tables import read_tables
 from medalbench.preparation.layout import Prepared
 
 
 def scan(prepared: Prepared) -> list[Finding]:
-    contract, answers = prepared.competition.contract, scan_text(prepared.answers_file).collect()
-    findings = []
-    for path in sorted(prepared.public.glob("*.csv")):
-        table = scan_text(path).collect()
-        if not set(contract.key_names) <= set(table.columns):
-            continue
-        joined = answers.join(
-            table.select_seq("*").rename(lambda name: f"\0{name}"),
-            left_on=contract.key_names,
-            right_on=[f"\0{name}" for name in contract.key_names],
-            coalesce=False,
-        )
-        for label in (name for name in contract.columns if name in answers.columns and joined[name].n_unique() > 1):
-            for column in (name for name in table.columns if joined[f"\0{name}"].equals(joined[label])):
-                evidence = f"`{column}` in {path.name} equals the answer `{label}` in all {joined.height} test rows."
-                findings.append(Finding(prepared.competition.id, "answer-in-column", evidence, path.name, column))
-    return findings
+    """The leaks in a competition's public data. `examine` also says what was not looked at."""
+    return examine(prepared).findings
+
+
+def examine(prepared: Prepared) -> Scan:
+    ledger = Ledger(prepared.competition.id)
+    hidden = load_hidden(prepared, ledger)
+    with inventory_of(prepared.public, ledger) as inventory, np.errstate(all="ignore"):
+        tables, read = read_tables(inventory, hidden, ledger)
+        rows = study_rows(hidden, tables, ledger)
+        links = link_tables(tables, rows)
+        features = list(column_features(links, rows))
+        structure = order.structure_of(features, rows)
+        _search_tables(links, features, structure, prepared.competition.sample or ".", rows, ledger)
+        _search_files(inventory, read, features, structure, rows, ledger)
+    return Scan(
+        ledger.competition_id, ledger.findings(), hidden.total, len(inventory.files), ledger.comparisons, ledger.gaps()
+    )
+
+
+def _search_tables(
+    links: list[Link], features: list[Feature], structure: order.Structure, sample: str, rows: Rows, ledger: Ledger
+) -> None:
+    columns.compare(features, rows, ledger)
+    columns.find_sums(features, rows, ledger)
+    find_repeated_rows(links, rows, ledger)
+    for feature in [*order.id_features(rows, sample), *order.position_features(links, rows)]:
+        order.compare_order(feature, order.WEAK, structure, rows, ledger)
+    for feature, bar in order.bookkeeping_columns(features, rows):
+        order.compare_order(feature, bar, structure, rows, ledger)
+
+
+def _search_files(
+    inventory: Inventory,
+    read: set[str],
+    features: list[Feature],
+    structure: order.Structure,
+    rows: Rows,
+    ledger: Ledger,
+) -> None:
+    families = families_of(inventory.files, features, rows)
+    file_traits.compare_traits(families, structure, rows, ledger)
+    if inventory.is_whole:
+        file_traits.compare_presence(families, rows, ledger)
+    file_traits.find_training_only_files(families, inventory.is_whole, rows, ledger)
+    search_own_files(families, rows, ledger)
+    find_repeated_files(inventory.files, families, rows, ledger)
+
+    tied = {example.file.path for family in families for example in [*family.test, *family.train]}
+    for file in inventory.files:
+        if file.path not in tied and file.path not in read and "train" not in file.path.lower():
+            ledger.gap("Neither read as a table nor tied to an example", pattern_of(file.path))

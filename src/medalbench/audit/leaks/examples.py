@@ -1,0 +1,139 @@
+"""Which public file belongs to which test or training row, going by its path."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from medalbench.audit.leaks.features import Feature
+from medalbench.audit.leaks.files import PublicFile, pattern_of
+from medalbench.audit.leaks.rows import Rows
+
+_TOKEN = re.compile(r"[^\W_]+")
+_EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}$")
+_NUMBERED = re.compile(r"[^\W0-9_]+([0-9]+)")
+_TEST = re.compile(r"(?<![a-z])test", re.IGNORECASE)
+_TRAINING = re.compile(r"(?<![a-z])(train|val)", re.IGNORECASE)
+_MOST_TOKENS = 16
+
+
+class Example(NamedTuple):
+    """A file, and the rows that it belongs to: several where a key has further columns."""
+
+    file: PublicFile
+    rows: list[int]
+    # The path, with `{id}` for the example's name.
+    template: str
+
+    @property
+    def row(self) -> int:
+        return self.rows[0]
+
+
+@dataclass
+class Family:
+    """The files of one pattern, such as `test/{id}.png`."""
+
+    pattern: str
+    test: list[Example] = field(default_factory=list)
+    train: list[Example] = field(default_factory=list)
+
+
+class _Match(NamedTuple):
+    # Where in paths of this shape the name stands.
+    slot: tuple[str, int, int, int]
+    name: str
+    start: int
+    end: int
+
+
+def families_of(files: list[PublicFile], columns: list[Feature], rows: Rows) -> list[Family]:
+    test, train = _names(columns, rows)
+    lengths = sorted({name.count(" ") + 1 for name in [*test, *train]} & set(range(_MOST_TOKENS)), reverse=True)
+    known = test.keys() | train.keys()
+    matches = [list(_matches(file.path, known, lengths)) for file in files]
+    # In `7/12.png`, both numbers may be ids. The place that holds more different ones is the id's.
+    names_at: dict[tuple[str, int, int, int], set[str]] = defaultdict(set)
+    for match in (match for found in matches for match in found):
+        names_at[match.slot].add(match.name)
+
+    families: dict[str, Family] = {}
+    for file, found in zip(files, matches, strict=True):
+        if not (best := max(found, key=lambda match: (match.slot[3], len(names_at[match.slot])), default=None)):
+            continue
+        if best.name.isdigit() and len(best.name) < 4 and len(names_at[best.slot]) < min(3, len(test)):
+            continue
+        template = f"{file.path[: best.start]}{{id}}{file.path[best.end :]}"
+        family = families.setdefault(pattern := pattern_of(template), Family(pattern))
+        says_training = bool(_TRAINING.search(template)) and not _TEST.search(template)
+        # Numbers can start again on each side.
+        is_ambiguous = best.name in train or (
+            best.name.isdigit() and (not train or rows.training.table.height > len(train))
+        )  # type: ignore[union-attr]
+        if best.name in test and not (says_training and is_ambiguous):
+            family.test.append(Example(file, test[best.name], template))
+        elif best.name in train and not (_TEST.search(template) and not _TRAINING.search(template)):
+            family.train.append(Example(file, train[best.name], template))
+    return [family for family in families.values() if family.test or family.train]
+
+
+def _names(columns: list[Feature], rows: Rows) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+    """The rows of each name, on each side. A name is an id, or the cell of a column of file names."""
+    sources = [rows.ids.raw]
+    for feature in columns:
+        cells = feature.values.raw
+        if (
+            not feature.values.is_numeric
+            and cells.str.contains(r"^\S.{0,200}\.[A-Za-z][A-Za-z0-9]{1,3}$").sum() > rows.test_count / 2
+        ):
+            sources.append(cells if feature.in_training else cells[: rows.test_count])
+    sides: tuple[dict[str, list[int]], dict[str, list[int]]] = (defaultdict(list), defaultdict(list))
+    for cells in sources:
+        stems = cells.str.head(300).str.replace(_EXTENSION.pattern, "")
+        if (short := stems.str.replace("^.*/", "")).n_unique() == stems.n_unique():
+            stems = short
+        for row, stem in enumerate(stems):
+            if name := " ".join(map(_plain, _TOKEN.findall(stem or ""))):
+                found = sides[row >= rows.test_count][name]
+                found.extend([] if row in found[-1:] else [row])
+    return dict(sides[0]), dict(sides[1])
+
+
+def _plain(token: str) -> str:
+    return token.lstrip("0") or "0" if token.isdigit() else token.lower()
+
+
+def _matches(path: str, known: set[str], lengths: list[int]) -> Iterator[_Match]:
+    spans = list(_TOKEN.finditer(_EXTENSION.sub("", path)))
+    tokens = [_plain(span[0]) for span in spans]
+    top = pattern_of(path.partition("/")[0]) if "/" in path else ""
+
+    def slot(start: int, length: int) -> tuple[str, int, int, int]:
+        return top, path.count("/"), path.count("/", 0, start), length
+
+    for length in lengths:
+        for first in range(len(tokens) - length, -1, -1):
+            if (name := " ".join(tokens[first : first + length])) in known:
+                start = spans[first].start()
+                yield _Match((f"{top} {first}", *slot(start, length)[1:]), name, start, spans[first + length - 1].end())
+    for first, span in enumerate(spans):
+        if (numbered := _NUMBERED.fullmatch(span[0])) and (name := _plain(numbered[1])) in known:
+            start = span.start() + numbered.start(1)
+            yield _Match((f"{top} {first}+", *slot(start, 1)[1:]), name, start, span.end())
+
+
+def cells_of(examples: list[Example], cells: list[str | None], rows: Rows) -> pl.Series:
+    """A cell for each row under study, from the first file of its example. Further rows of that example get none."""
+    column = np.full(rows.count, None, dtype=object)
+    for example, cell in reversed(list(zip(examples, cells, strict=True))):
+        column[example.row] = cell
+    return pl.Series(column.tolist(), dtype=pl.String)
+
+
+def sideless(pattern: str) -> str:
+    """What the pattern of test files has in common with that of their training counterparts."""
+    return re.sub(r"(?i)(?<![a-z])(train(ing)?|test(ing)?)", "", pattern)

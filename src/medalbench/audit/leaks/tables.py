@@ -1,0 +1,106 @@
+"""The public tables, each cut to a seeded sample that keeps the sampled test rows."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from medalbench.audit.leaks import limits
+from medalbench.audit.leaks.answers import Hidden
+from medalbench.audit.leaks.files import PublicFile, pattern_of
+from medalbench.audit.leaks.findings import Ledger
+from medalbench.audit.leaks.formats import TableReader
+from medalbench.audit.leaks.inventory import Inventory
+from medalbench.audit.leaks.values import as_key, spelled
+
+_PLACE = "\0place"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    file: str
+    cells: pl.DataFrame
+    # The rows in the file, and the place there of each row that was kept.
+    height: int
+    places: pl.Series
+    _keys: dict[str, pl.Series] = field(default_factory=dict)
+
+    def named(self, *names: str) -> str | None:
+        """The first of these columns that the table has, in any case."""
+        by_folded = {name.casefold(): name for name in self.cells.columns}
+        exact = (name for name in names if name in self.cells.columns)
+        return next(exact, None) or next((by_folded[n.casefold()] for n in names if n.casefold() in by_folded), None)
+
+    def keys(self, column: str) -> pl.Series:
+        if column not in self._keys:
+            self._keys[column] = spelled(self.cells[column], key=True)
+        return self._keys[column]
+
+
+def read_tables(inventory: Inventory, hidden: Hidden, ledger: Ledger) -> tuple[list[Table], set[str]]:
+    """The tables, with the shards of one joined, and the paths of the files that were read."""
+    by_pattern: dict[str, list[PublicFile]] = defaultdict(list)
+    for file in inventory.files:
+        by_pattern[pattern_of(file.path)].append(file)
+    # Lone files near the top come first: a folder of thousands holds examples.
+    patterns = sorted(by_pattern, key=lambda pattern: (pattern.count("/"), len(by_pattern[pattern])))
+    reader, tables, read = TableReader(inventory.unpacker, ledger), list[Table](), set[str]()
+    for pattern in patterns:
+        shards: dict[tuple[str, ...], list[Table]] = defaultdict(list)
+        files = limits.some_of(by_pattern[pattern], min(limits.TABLES_OF_A_PATTERN, max(0, limits.TABLES - len(read))))
+        for file in files:
+            with ledger.guard(file.path):
+                if (parts := reader.parts(file)) is None:
+                    break
+                read.add(file.path)
+                for part, frame in parts:
+                    table = _sampled(
+                        f"{file.path}:{part}" if part else file.path, frame, file.size, len(files), hidden, ledger
+                    )
+                    shards[(part, *sorted(table.cells.columns))].append(table)
+        for (part, *_), alike in shards.items():
+            tables += _joined(f"{pattern}:{part}" if part else pattern, alike)
+    return [table for table in tables if table.cells.height > 1], read
+
+
+def _joined(name: str, shards: list[Table]) -> list[Table]:
+    if len(shards) == 1:
+        return shards
+    cells = pl.concat((shard.cells for shard in shards), how="diagonal")
+    return [Table(name, cells, sum(shard.height for shard in shards), pl.int_range(cells.height, eager=True))]
+
+
+def _sampled(name: str, frame: pl.LazyFrame, size: int, shards: int, hidden: Hidden, ledger: Ledger) -> Table:
+    """The shards of a table share its bounds."""
+    columns = frame.collect_schema().names()
+    if len(columns) > limits.TABLE_COLUMNS:
+        ledger.gap(f"Only the first and last {limits.TABLE_COLUMNS // 2:,} columns were read", name)
+        columns = columns[: limits.TABLE_COLUMNS // 2] + columns[-limits.TABLE_COLUMNS // 2 :]
+        frame = frame.select(pl.selectors.by_name(columns))
+    if not columns:
+        return Table(name, pl.DataFrame(), 0, pl.Series([], dtype=pl.Int64))
+    height = frame.select(pl.len()).collect().item()
+    frame, passed = frame.with_row_index(_PLACE), height
+    if size * shards > limits.STREAMED_BYTES:
+        passed = height * limits.STREAMED_BYTES // (size * shards)
+        frame = frame.head(passed)
+        ledger.gap("Only the start was read", name)
+    kept = min(limits.TABLE_CELLS // len(columns), height * limits.TABLE_BYTES // max(size, 1)) // shards
+    if kept < passed:
+        is_drawn = pl.col(_PLACE).hash(seed=0) % passed < kept
+        frame = frame.filter(is_drawn | _is_test_row(columns, height, hidden))
+        ledger.gap("Rows were sampled", name)
+    cells = frame.collect(engine="streaming")
+    return Table(name, cells.drop(_PLACE), height, cells[_PLACE].cast(pl.Int64))
+
+
+def _is_test_row(columns: list[str], height: int, hidden: Hidden) -> pl.Expr:
+    """Whether a row belongs to a sampled test row: by its key, or by its place."""
+    by_place = pl.col(_PLACE).is_in(pl.Series(hidden.rows, dtype=pl.UInt32).implode()) & (height == hidden.total)
+    by_key = [
+        as_key(
+            pl.selectors.by_name(next((name for name in columns if name.casefold() == key.name.casefold()), columns[0]))
+        ).is_in(spelled(key, key=True).implode())
+        for key in hidden.keys
+    ]
+    return by_place | pl.all_horizontal(by_key)

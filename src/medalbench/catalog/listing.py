@@ -1,11 +1,13 @@
 """A competition as `list` shows it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import msgspec
 
 from medalbench.catalog.lookup import Catalog
 from medalbench.catalog.selection import Selection
+from medalbench.core.errors import MedalbenchError
+from medalbench.core.progress import tell
 from medalbench.core.records import Edition, MedalSource
 from medalbench.definition.competition import Competition
 from medalbench.definition.flaws import Flaw
@@ -33,8 +35,17 @@ def list_selected(
     catalog: Catalog, selection: Selection, edition: Edition, *, is_prepared: Callable[[Competition], bool]
 ) -> list[Listing]:
     """An empty selection lists everything."""
-    competitions = [catalog.get(name, edition) for name in (catalog.select(selection) if selection else catalog.ids())]
+    selected = (catalog.get(name, edition) for name in catalog.select(selection)) if selection else None
+    competitions = selected or _all_that_load(catalog, edition)
     return [_listing_of(competition, is_prepared(competition)) for competition in competitions]
+
+
+def _all_that_load(catalog: Catalog, edition: Edition) -> Iterator[Competition]:
+    for name in catalog.ids():
+        try:
+            yield catalog.get(name, edition)
+        except MedalbenchError as error:
+            tell(f"warning: {name} is left out. {error}")
 
 
 def _listing_of(competition: Competition, prepared: bool) -> Listing:

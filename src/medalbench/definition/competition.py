@@ -35,6 +35,8 @@ class Competition:
     unguessable: bool = False
     # The folder that the recipe reads, for a competition that brings its own data.
     source: Path | None = None
+    # For such a competition, a digest of the settings that its results depend on. Data of another one is stale.
+    revision: str | None = None
     # Further files for the recipe, by name, with the URL of each. One that the download holds is not fetched.
     extra_downloads: Mapping[str, str] = field(default_factory=dict)
     # The room that preparing takes at its peak, as a multiple of the download's unpacked size.

@@ -7,6 +7,8 @@ from medalbench.definition.medals import Thresholds
 
 # Where a recipe writes the leaderboard of a competition that has no recorded thresholds.
 PRIVATE_LEADERBOARD = "leaderboard.csv"
+# Where a user's competition keeps a copy of its definition, so that its prepared data can be graded after an edit.
+PRIVATE_DEFINITION = "definition"
 
 
 class Checksums(msgspec.Struct, frozen=True):

@@ -15,7 +15,7 @@ from medalbench.core.quantities import format_duration
 from medalbench.core.split_key import digest_of
 from medalbench.definition.competition import Competition
 from medalbench.preparation.downloads import Downloads, is_offline
-from medalbench.preparation.existing import is_usable, verify_existing
+from medalbench.preparation.existing import is_stale, is_usable, verify_existing
 from medalbench.preparation.install import clear_the_way, install, opened
 from medalbench.preparation.layout import DataDir
 from medalbench.preparation.locks import locked
@@ -68,6 +68,16 @@ def prepare_all(
         finally:
             pool.shutdown(wait=False)
         return [each.result() for each in work]
+
+
+def prepare_own(competitions: Sequence[Competition], data_dir: DataDir) -> None:
+    """Prepare those that bring their own data, where it is absent or they were edited since."""
+    places = [data_dir.locate(competition) for competition in competitions if competition.source]
+    due = [place.competition for place in places if not place.has_public_files() or is_stale(place)]
+    options = PrepareOptions(split_key=os.environ.get("MEDALBENCH_SPLIT_KEY") or None)
+    for outcome in prepare_all(due, data_dir, options) if due else ():
+        if outcome.error:
+            raise outcome.error
 
 
 class _Batch:

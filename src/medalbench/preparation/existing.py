@@ -1,7 +1,6 @@
 """What to do about data that is already there."""
 
 from medalbench.core.errors import MedalbenchError
-from medalbench.core.files import file_digest
 from medalbench.core.split_key import digest_of
 from medalbench.preparation.checksums import published_checksums, verify_checksums
 from medalbench.preparation.layout import Prepared
@@ -22,8 +21,7 @@ def is_usable(prepared: Prepared, *, answers_only: bool, split_key: str | None) 
             f"{prepared.folder} was prepared {made_with}, and results on it would no longer be gradable.",
             "Use another --data-dir for this split, or remove that folder first.",
         )
-    source = prepared.competition.source
-    if source and manifest and manifest.source_digest != FolderArchive(source, str(source)).fingerprint().hex():
+    if is_stale(prepared):
         return False
     tables = published_checksums(prepared.competition, answers_only=answers_only)
     return (answers_only or prepared.has_public_files()) and all(
@@ -31,11 +29,22 @@ def is_usable(prepared: Prepared, *, answers_only: bool, split_key: str | None) 
     )
 
 
+def is_stale(prepared: Prepared) -> bool:
+    """Whether any file of a user's competition has changed since it was prepared."""
+    source, manifest = prepared.competition.source, prepared.stored_manifest
+    if not source or not manifest:
+        return False
+    return (
+        manifest.revision != prepared.competition.revision
+        or manifest.source_digest != FolderArchive(source, str(source)).fingerprint().hex()
+    )
+
+
 def verify_existing(prepared: Prepared) -> list[str]:
     """Check the answers, and any files that never were. What the reference made is used as it is, with a warning."""
     competition, manifest = prepared.competition, prepared.stored_manifest
     next_step = f"Remove {prepared.folder} to prepare it again."
-    if manifest and manifest.digest != file_digest(prepared.answers_file):
+    if manifest and manifest.digest != prepared.digest_of_answers():
         raise MedalbenchError(f"{prepared.answers_file} has changed since it was prepared.", next_step)
     if competition.edition != "v1" or (manifest and (manifest.verified or manifest.split_key_digest)):
         return []

@@ -12,6 +12,7 @@ from medalbench.core.split_key import digest_of
 from medalbench.definition.competition import Competition
 from medalbench.preparation.checksums import verify_checksums
 from medalbench.preparation.descriptions import describe
+from medalbench.preparation.earlier import keep_earlier
 from medalbench.preparation.layout import MANIFEST, Manifest, Prepared
 from medalbench.preparation.recipe import run_recipe
 from medalbench.steps.archives import Archive, FolderArchive, ZipArchive
@@ -57,16 +58,18 @@ def install(
         manifest = Manifest(
             competition_id=competition.id,
             edition=competition.edition,
-            digest=file_digest(draft.answers_file),
+            digest=draft.digest_of_answers(),
             answers_only=answers_only,
             verified=verified,
             split_key_digest=None if split_key is None else digest_of(split_key),
             source_digest=download.fingerprint().hex() if competition.source else None,
+            revision=competition.revision,
         )
         write_record(draft.folder / MANIFEST, manifest)
         if not answers_only:
             ctx.public.write("description.md", describe(competition, draft).text)
         ctx.public.finish()
+        warnings += keep_earlier(prepared, manifest) if competition.source else []
         _move_into_place(draft.folder, prepared.folder)
     finally:
         shutil.rmtree(draft.folder, ignore_errors=True)

@@ -28,7 +28,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     competition_id: str
     edition: Edition
-    # The SHA-256 of the answers, which tells one test set from another.
+    # The SHA-256 of the answers (and of the revision, if any), which tells one test set from another.
     digest: str
     answers_only: bool = False
     # Whether the files were compared with the published checksums.
@@ -36,6 +36,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     split_key_digest: str | None = None
     # The fingerprint of the folder that a user's competition was prepared from.
     source_digest: str | None = None
+    revision: str | None = None
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,16 @@ class Prepared:
         return self.stored_manifest or Manifest(
             competition_id=self.competition.id,
             edition="v1",
-            digest=file_digest(self.answers_file),
+            digest=self.digest_of_answers(),
             answers_only=not self.has_public_files(),
         )
+
+    def digest_of_answers(self) -> str:
+        """What tells this test set from another, computed from the files as they are now."""
+        import hashlib
+
+        digest, revision = file_digest(self.answers_file), self.competition.revision
+        return hashlib.sha256(f"{digest} {revision}".encode()).hexdigest() if revision else digest
 
     def has_answers(self) -> bool:
         return self.answers_file.is_file() and (self.competition.edition == "v1" or self.stored_manifest is not None)
@@ -112,6 +120,8 @@ class DataDir:
             raise NotPreparedError(
                 f"{prepared.folder} holds edition {manifest.edition}, not {competition.edition}.", "Move it back."
             )
+        if manifest and manifest.revision != competition.revision:
+            raise NotPreparedError(f"{competition.source} was edited since {competition.id} was prepared.", next_step)
         if public and not prepared.has_public_files():
             raise NotPreparedError(f"{prepared.folder} holds the answers, but not the agent's data.", next_step)
         return prepared
@@ -119,7 +129,7 @@ class DataDir:
     def _prepare_command(self, competition: "Competition") -> str:
         words = ["medalbench", "prepare", "-c", competition.id]
         words += ["--edition", competition.edition] if competition.edition != "v1" else []
-        words += ["--competitions-dir", str(competition.source.parent)] if competition.source else []
+        words += ["--competitions-dir", str(competition.source)] if competition.source else []
         words += ["--data-dir", str(self.root)] if self != DataDir.at() else []
         return shlex.join(words)
 

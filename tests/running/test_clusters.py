@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from medalbench.running.directory import load_run
-from tests.support.cli import COMMAND
+from tests.support.cli import COMMAND, call
 from tests.support.clusters import RAY_ADDRESS, ray_cluster, slurm_cluster
 from tests.support.running import Gate, arguments, in_background, output_of, predict, run, states
 from tests.support.sandbox_processes import wait_until
@@ -98,6 +98,21 @@ def test_ctrl_c_cancels_the_jobs_and_a_secret_reaches_the_node(executor, tmp_pat
     wait_until(lambda: states(out) == ["interrupted"])
     assert output_of(out).startswith("made after the cluster")
     assert list(tmp_path.glob("scratch/*/*")) == []
+
+
+def test_a_users_competition_runs_on_the_nodes(executor, tmp_path, monkeypatch):
+    place, flags = executor
+    rows = (f"{number},{number * 7 % 13},{number * 7 % 13 + number % 5 / 3}" for number in range(200))
+    (tmp_path / "table.csv").write_text("\n".join(["id,size,price", *rows]))
+    made = call("new", "mine", "--from", tmp_path / "table.csv", "--target", "price", "--out", tmp_path / "own")
+    assert made.returncode == 0, made.stderr
+    monkeypatch.setitem(place.environment, "MEDALBENCH_COMPETITIONS", str(tmp_path / "own"))
+
+    words = ["-c", "mine", "--agent", "dummy", "--data-dir", tmp_path / "data", "--out", tmp_path / "run"]
+    done = place.medalbench("run", *words, *flags)
+
+    assert done.returncode == 0, done.stderr
+    assert load_run(tmp_path / "run").attempts[0].grade.status == "graded"
 
 
 def test_a_request_that_no_node_can_meet_is_refused(executor, tmp_path):

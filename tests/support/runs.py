@@ -5,7 +5,7 @@ import hashlib
 from medalbench.core.records import Grade
 from medalbench.running.directory import read_run_record
 from medalbench.running.layout import AttemptDir, names_in, try_numbers
-from medalbench.running.records import CompetitionRecord, Hardware, Result, RunRecord, Start, now
+from medalbench.running.records import CompetitionRecord, Hardware, Plan, Result, RunRecord, Start, now
 from medalbench.running.spec import AgentIdentity, Identity, Placement, Spec
 from medalbench.running.writing import close_try, open_try, write_run_record
 
@@ -67,7 +67,7 @@ def write_attempt(run, competition_id, seed, grade, *, files=None, **result):
     record = read_run_record(run)
     attempt = AttemptDir(run, competition_id, seed)
     number = max(try_numbers(names_in(attempt.path)), default=0) + 1
-    start = Start(created_at=now(), placement=record.spec.placement)
+    start = Start(created_at=now(), placement=record.spec.placement, plan=Plan.of(record, attempt.name))
     folder = open_try(attempt, number, start)
     for name, content in (files or {}).items():
         (folder.path / name).parent.mkdir(parents=True, exist_ok=True)

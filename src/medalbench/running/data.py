@@ -36,6 +36,14 @@ class Sources:
     def prepared(self, competition_id: str, *, public: bool = True) -> Prepared:
         return self._data.require(self.competition(competition_id), public=public)
 
+    def prepare_own(self) -> None:
+        """A user's competition brings its own data, so it needs no `prepare`, at first or after an edit."""
+        own = [competition for competition in map(self.competition, self._identity.competitions) if competition.source]
+        if own:
+            from medalbench.preparation.batch import prepare_own
+
+            prepare_own(own, self._data)
+
     def records(self) -> dict[str, CompetitionRecord]:
         """What the data is now. If any is not prepared, one error says how to prepare them all."""
         records, missing = {}, {}

@@ -10,7 +10,7 @@ from medalbench.running.executors.protocol import Executor, Gone
 from medalbench.running.holds import Hold, Holds
 from medalbench.running.job import Job, job_of
 from medalbench.running.liveness import is_alive
-from medalbench.running.records import Restart, RestartKind, Start, now
+from medalbench.running.records import Plan, Restart, RestartKind, Start, now
 from medalbench.running.recovery import salvage, unfinished_result
 from medalbench.running.status import attempt_status, summarise
 from medalbench.running.writing import close_try, open_try
@@ -84,7 +84,8 @@ class Runner:
     def _start(self, attempt: Attempt, restart: Restart | None) -> None:
         job = job_of(self.record, attempt.directory, attempt.tries + 1)
         restarts = (*attempt.restarts, restart) if restart else ()
-        start = Start(created_at=now(), placement=self.record.spec.placement, restarts=restarts)
+        plan = Plan.of(self.record, attempt.name)
+        start = Start(created_at=now(), placement=self.record.spec.placement, restarts=restarts, plan=plan)
         open_try(job.attempt, job.try_number, start)
         self.active[job.name] = job
         try:

@@ -88,6 +88,25 @@ class Restart(msgspec.Struct, frozen=True, kw_only=True):
     reason: str = ""
 
 
+class Plan(msgspec.Struct, frozen=True, kw_only=True):
+    """The run as one attempt knew it. Spelled out in every try, so that those which remain can name a removed one."""
+
+    attempt: str
+    identity_digest: str
+    seeds: int
+    competitions: tuple[str, ...]
+
+    @classmethod
+    def of(cls, record: RunRecord, attempt: str) -> "Plan":
+        identity = record.spec.identity
+        return cls(
+            attempt=attempt,
+            identity_digest=record.identity_digest,
+            seeds=identity.seeds,
+            competitions=identity.competitions,
+        )
+
+
 class Start(msgspec.Struct, frozen=True, kw_only=True):
     """`try-K/start.json`, written before an executor hears of the try."""
 
@@ -95,6 +114,7 @@ class Start(msgspec.Struct, frozen=True, kw_only=True):
     created_at: str
     placement: Placement
     restarts: tuple[Restart, ...] = ()
+    plan: Plan | None = None
 
 
 class Progress(msgspec.Struct, frozen=True, kw_only=True):

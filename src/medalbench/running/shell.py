@@ -29,6 +29,7 @@ def open_shell(options: SetupOptions, keep: Path | None) -> int:
     agent = load_agent(options.agent, None if options.agent else "bash", options.settings, options.secrets)
     spec = plan(options, agent)
     sources, root = Sources(spec), spec.placement.scratch_root
+    sources.prepare_own()
     (competition_id,) = sources.records()
     preflight.check_keys(spec)
     check_fits(spec.identity.limits)

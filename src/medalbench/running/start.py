@@ -39,9 +39,10 @@ def start_run(options: RunOptions) -> Run:
     out = Path(options.out).expanduser().resolve()
     agent = load_agent(options.agent, options.command, options.settings, options.secrets)
     spec = plan(options, agent)
-    sources = Sources(spec)
-    competitions = sources.records()
     _check_vacant(out, spec)
+    sources = Sources(spec)
+    sources.prepare_own()
+    competitions = sources.records()
     preflight.check_keys(spec)
     with closing(open_executor(spec)) as executor:
         executor.check()

@@ -24,6 +24,8 @@ from tests.support.bundles import (
     verified,
     zipped,
 )
+from tests.support.cli import call
+from tests.support.data import starter_data
 
 GOLD = {"any_medal": True, "gold_medal": True, "above_median": True}
 EASY = {"gold_threshold": 500.0, "silver_threshold": 600.0, "bronze_threshold": 700.0, "median_threshold": 800.0}
@@ -75,6 +77,37 @@ def removed_seed_and_setup_digest(run):
     rehash_setup(run)
     for path, content in kept.items():
         path.write_bytes(content)
+
+
+def removed_seed_and_every_result(run):
+    removed_seed_and_setup(run)
+    rehash_setup(run)
+
+
+def removed_seed_and_every_digest(run):
+    removed_seed_and_every_result(run)
+    digest = json.loads((run / "run.json").read_text())["identity_digest"]
+    for path in run.glob("attempts/*/*/*/start.json"):
+        edit(path, lambda start: start["plan"].update(identity_digest=digest))
+    for path in run.glob("attempts/*/*/reviews/*.json"):
+        edit(path, lambda audit: audit.update(identity_digest=digest))
+
+
+def removed_seed_and_plans(run):
+    removed_seed_and_every_digest(run)
+    for path in run.glob("attempts/*/*/*/start.json"):
+        edit(path, lambda start: start.pop("plan"))
+
+
+def middle_seed_replaced(run):
+    shutil.rmtree(of(run, SEED_1))
+    of(run, SEED_2).rename(of(run, SEED_1))
+    edit_result(run, SEED_1, lambda result: result.update(seed=1))
+
+
+def removed_competition_and_its_data(run):
+    removed_competition(run)
+    edit(run / "run.json", lambda record: record["competitions"].pop(CANCER))
 
 
 def removed_competition(run):
@@ -144,6 +177,12 @@ SEEN_WITHOUT_ANSWERS = {
     "seed-and-setup": (removed_seed_and_setup, "run.json: The set-up"),
     "seed-and-setup-digest": (removed_seed_and_setup_digest, f"{SEED_0}: Its result was made under another set-up"),
     "competition": (removed_competition, f"{CANCER}: The set-up and the record of data disagree"),
+    "seed-and-audits-left": (removed_seed_and_every_result, f"{SEED_0}: It was audited under another set-up"),
+    "seed-and-every-result": (removed_seed_and_every_result, "run.json: The run started with another set-up"),
+    "seed-and-every-digest": (removed_seed_and_every_digest, "seed-2: Removed: the run started with 3 seeds"),
+    "seed-and-plans": (removed_seed_and_plans, f"{SEED_0}: The run's plan is missing"),
+    "renumbered-seed": (middle_seed_replaced, f"{SEED_1}: It was started as {SEED_2}"),
+    "competition-and-data": (removed_competition_and_its_data, f"{CANCER}: Removed: the run started with this"),
     "copied-seed": (good_seed_copied, f"{SEED_2}: It began and ended at the same moments as {SEED_0}"),
     "hidden-try": (first_try_hidden, f"{SEED_2}: Its tries [2] are not"),
     "silent-redo": (second_try_in_silence, f"{SEED_2}: Try 1 had a final result"),
@@ -190,10 +229,33 @@ def test_a_thorough_removal_shows_only_in_the_setups_digest(tmp_path):
     """The limit that docs/bundles.md states."""
     honest = verified(bundle_of(real_run(), tmp_path))
     run = copy_of_run(tmp_path)
-    removed_seed_and_setup(run)
-    rehash_setup(run)
+    removed_seed_and_every_digest(run)
+    for path in run.glob("attempts/*/*/*/start.json"):
+        edit(path, lambda start: start["plan"].update(seeds=2))
     forged = verified(bundle_of(run, tmp_path))
     assert forged["problems"] == [] and forged["identity_digest"] != honest["identity_digest"]
+
+
+def said_to_be_altered(run, name, folder):
+    members = members_of(bundle_of(run, folder))
+    manifest = json.loads(members["bundle.json"]) | {"altered": {name: "a key in it was overwritten"}}
+    return zipped(folder / "excused.zip", members | {"bundle.json": json.dumps(manifest)})
+
+
+def test_calling_a_file_altered_in_packing_excuses_no_edit(tmp_path):
+    run = copy_of_run(tmp_path)
+    removed_seed_and_setup(run)
+    problems = said(verified(said_to_be_altered(run, "run.json", tmp_path))["problems"])
+    assert "run.json: This file is said to be altered" in problems and "run.json: The set-up" in problems
+    edit_setup(run, declarations=["********"])
+    assert "seed-2: Removed" in said(verified(said_to_be_altered(run, "run.json", tmp_path))["problems"])
+
+
+def test_a_bundle_with_an_unchecked_digest_is_not_called_verified(tmp_path):
+    run = copy_of_run(tmp_path)
+    (run / "agent/start.sh").write_text("true # ********")
+    done = call("verify", said_to_be_altered(run, "agent/start.sh", tmp_path), "--data-dir", starter_data())
+    assert done.stdout.endswith("Consistent, but not fully verified: 1 digest could not be checked.\n")
 
 
 def test_with_every_audit_dropped_the_rules_still_speak(tmp_path):

@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from medalbench.core.errors import UsageError
@@ -28,20 +28,26 @@ def copy_agent(source: Path | None, target: Path, exclude: Sequence[Path], *, sh
         else:
             files[root.name] = root
     target.mkdir(parents=True, exist_ok=True)
-    digest = hashlib.sha256()
-    for name, path in sorted(files.items()):
+    digests, links = {}, {}
+    for name, path in files.items():
         copy = target / name
         copy.parent.mkdir(parents=True, exist_ok=True)
         # A link inside the folder stays a link, so what it points to on the host stays there.
         if path.is_symlink() and path != source:
             copy.symlink_to(path.readlink())
-            content = f"link to {path.readlink()}"
+            links[name] = str(path.readlink())
         else:
             shutil.copyfile(path, copy)
             copy.chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)
-            content = file_digest(copy)
-        digest.update(f"{name}\0{content}\0".encode(errors="surrogateescape"))
-    return digest.hexdigest()
+            digests[name] = file_digest(copy)
+    return agent_digest(digests, links)
+
+
+def agent_digest(digests: Mapping[str, str], links: Mapping[str, str]) -> str:
+    """From each file's digest and each link's target, by their paths in the agent's folder."""
+    contents = {**digests, **{name: f"link to {target}" for name, target in links.items()}}
+    listing = "".join(f"{name}\0{content}\0" for name, content in sorted(contents.items()))
+    return hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
 
 
 def _files_in(root: Path, excluded: set[Path]) -> dict[str, Path]:

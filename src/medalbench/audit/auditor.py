@@ -49,6 +49,7 @@ class Auditor:
                 continue
             try:
                 audit = self._audit(material_of(attempt), rules, began)
+                audit = msgspec.structs.replace(audit, identity_digest=run.record.identity_digest)
                 add_numbered(attempt.directory.reviews, audit)
                 yield msgspec.structs.replace(standing_now(attempt), trouble=_trouble_of(audit))
             except DamagedFileError as error:

@@ -39,6 +39,7 @@ class Audit(msgspec.Struct, frozen=True, kw_only=True, tag="audit"):
     created_at: str
     medalbench_version: str
     try_number: int
+    identity_digest: str = ""
     files_digest: str = ""
     checks: dict[CheckName, Check]
     findings: tuple[AuditFinding, ...] = ()

@@ -33,6 +33,8 @@ class AuditCheck:
             self._case.problem(attempt.name, "It has a review of a finding that none of its audits holds.")
         if attempt.result.ended_at < self._last_audit and all(one.created_at != self._last_audit for one in audits):
             self._case.problem(attempt.name, "The run's last audit is missing here: it was removed, or was cut short.")
+        if any(audit.identity_digest != self._run.record.identity_digest for audit in all_audits):
+            self._case.problem(attempt.name, "It was audited under another set-up than the one in run.json.")
         material = material_of(attempt)
         if any(audit.files_digest != material.digest() for audit in audits):
             text = "Its code, logs or events are not those that were audited."

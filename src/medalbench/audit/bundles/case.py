@@ -28,7 +28,10 @@ class Case:
     problems: list[Remark] = field(default_factory=list)
     not_graded: list[Remark] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)
+    not_checked: list[Remark] = field(default_factory=list)
     graded_again: int = 0
+    # The files that the manifest calls altered in packing, and that look so.
+    altered: set[str] = field(default_factory=set)
 
     def problem(self, where: str, text: str) -> None:
         self.problems.append(Remark(where, text))
@@ -45,8 +48,8 @@ class Case:
     def mismatch(self, where: str, text: str, *places: Path) -> None:
         """A digest that differs, which proves nothing if packing altered a file at or under one of the `places`."""
         prefixes = tuple(f"{self.name_of(place)}/" for place in places)
-        if any(f"{name}/".startswith(prefixes) for name in self.manifest.altered):
-            self.note(where, f"{text} That cannot be checked, since a file was altered in packing.")
+        if any(f"{name}/".startswith(prefixes) for name in self.altered):
+            self.not_checked.append(Remark(where, f"{text} Packing altered a file, which may be the only cause."))
         else:
             self.problem(where, text)
 

@@ -22,6 +22,7 @@ def verification_lines(verification: Verification) -> Iterator[str]:
         lines += describe_claims(verification.figures)
     lines += _section("Notes", verification.notes)
     lines += _section("Not graded again", verification.not_graded)
+    lines += _section("Digests not checked", verification.not_checked)
     lines += _section("Problems", verification.problems)
     lines += ["", _conclusion(verification)]
     return (one_line(line[:_LONGEST_LINE]) for line in lines)
@@ -56,7 +57,11 @@ def _conclusion(verification: Verification) -> str:
     graded, ungraded = verification.graded_again, len(verification.not_graded)
     if verification.problems:
         return f"FAILED: {counted(len(verification.problems), 'problem')}."
+    gaps = []
     if ungraded:
-        submissions = counted(graded + ungraded, "submission")
-        return f"Consistent, but not fully verified: {ungraded:,} of {submissions} could not be graded again."
+        gaps.append(f"{ungraded:,} of {counted(graded + ungraded, 'submission')} could not be graded again")
+    if verification.not_checked:
+        gaps.append(f"{counted(len(verification.not_checked), 'digest')} could not be checked")
+    if gaps:
+        return f"Consistent, but not fully verified: {', and '.join(gaps)}."
     return f"Verified: the digests and figures hold, and {counted(graded, 'submission')} got the same grade again."

@@ -4,9 +4,12 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import BinaryIO
 
 from medalbench.running.spec import Spec
+
+WITHHELD = b"This file was a copy of hidden answers, and is withheld.\n"
 
 _BLOCK = 2**20
 _LONGEST_KEY = 8192
@@ -49,6 +52,17 @@ def masked_blocks(file: BinaryIO, keys: list[bytes], *, by_shape: bool) -> Itera
         yield text[:settled]
         held = text[settled:]
     yield _mask(held, keys, len(held) if by_shape else 0)
+
+
+def shows_alteration(path: Path) -> bool:
+    """Whether the file was withheld, or has stars where a key could have stood."""
+    with path.open("rb") as file:
+        text = b""
+        while block := file.read(_BLOCK):
+            text = text[-_SHORTEST_NAMED_KEY:] + block
+            if text == WITHHELD or b"*" * _SHORTEST_NAMED_KEY in text:
+                return True
+    return False
 
 
 def _mask(text: bytes, keys: list[bytes], shapes_up_to: int) -> bytes:

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from medalbench.audit.bundles.manifest import MANIFEST, RUN_FOLDER, Manifest, claims_of
-from medalbench.audit.bundles.masking import keys_at_hand, masked_blocks
+from medalbench.audit.bundles.masking import WITHHELD, keys_at_hand, masked_blocks
 from medalbench.audit.material import name_of, regular_files
 from medalbench.catalog import Catalog
 from medalbench.core.errors import UsageError
@@ -20,7 +20,6 @@ from medalbench.running.records import now
 
 # The quickest level. It also keeps the most repetitive log below the ratio at which `verify` sees a bomb.
 _COMPRESSION_LEVEL = 1
-_WITHHELD = b"This file was a copy of hidden answers, and is withheld.\n"
 
 
 def pack(run: Run, target: Path) -> Manifest:
@@ -36,7 +35,7 @@ def pack(run: Run, target: Path) -> Manifest:
         for path, is_predictions in paths:
             name = name_of(path, run.path)
             if not is_predictions and answers.holds(path):
-                files[name], altered[name] = _write(archive, name, [_WITHHELD]), "it was a copy of hidden answers"
+                files[name], altered[name] = _write(archive, name, [WITHHELD]), "it was a copy of hidden answers"
             else:
                 with path.open("rb") as source:
                     files[name] = _write(archive, name, masked_blocks(source, keys, by_shape=not is_predictions))

@@ -1,8 +1,8 @@
 """Whether a run's files are those that its set-up and its results speak of."""
 
-import hashlib
-
+from medalbench.agents.copying import agent_digest
 from medalbench.audit.bundles.case import Case
+from medalbench.audit.bundles.masking import shows_alteration
 from medalbench.core.quantities import format_duration
 from medalbench.running.directory import Attempt, Run, read_if_whole
 from medalbench.running.layout import TryDir, names_in, numbered_files, try_numbers
@@ -23,7 +23,11 @@ def check_files(case: Case) -> None:
         elif listed[name] != found[name]:
             case.problem(name, "This file was changed after the bundle was made.")
     for name, reason in case.manifest.altered.items():
-        case.note(name, f"Altered in packing: {reason}.")
+        if name in found and shows_alteration(case.root / name):
+            case.note(name, f"Altered in packing: {reason}.")
+            case.altered.add(name)
+        else:
+            case.problem(name, "This file is said to be altered in packing, and shows no sign of that.")
 
 
 def check_setup(case: Case, run: Run) -> None:
@@ -37,7 +41,7 @@ def check_setup(case: Case, run: Run) -> None:
         case.problem(name, "The set-up and the record of data disagree on whether this competition was run.")
     if len(set(identity.competitions)) < len(identity.competitions):
         case.problem("run.json", "The set-up lists a competition twice.")
-    if _agent_digest(case) != identity.agent.digest:
+    if agent_digest(_of_the_agent(case.digests), _of_the_agent(case.manifest.links)) != identity.agent.digest:
         case.mismatch("agent", "These are not the agent's files that the run started with.", run.path / "agent")
     present = {"/".join(name.split("/")[1:3]) for name in case.digests if name.startswith("attempts/")}
     for name in sorted(present - {attempt.name for attempt in run.attempts}):
@@ -114,9 +118,5 @@ def _check_for_copies(case: Case, run: Run) -> None:
                 case.problem(attempt.name, f"It began and ended at the same moments as {first[times]}: one is a copy.")
 
 
-def _agent_digest(case: Case) -> str:
-    contents = case.digests | {name: f"link to {target}" for name, target in case.manifest.links.items()}
-    digest = hashlib.sha256()
-    for name in sorted(name for name in contents if name.startswith("agent/")):
-        digest.update(f"{name.removeprefix('agent/')}\0{contents[name]}\0".encode())
-    return digest.hexdigest()
+def _of_the_agent(by_name: dict[str, str]) -> dict[str, str]:
+    return {name.removeprefix("agent/"): value for name, value in by_name.items() if name.startswith("agent/")}

@@ -12,6 +12,7 @@ from medalbench.audit.bundles.audits import AuditCheck
 from medalbench.audit.bundles.case import Case, Remark
 from medalbench.audit.bundles.grades import GradeCheck
 from medalbench.audit.bundles.manifest import Claims, claims_of
+from medalbench.audit.bundles.plans import check_plans
 from medalbench.audit.bundles.structure import check_attempt, check_files, check_setup
 from medalbench.audit.bundles.unpacking import UnsafeBundleError, unpack
 from medalbench.catalog import Catalog
@@ -36,6 +37,7 @@ class Verification(msgspec.Struct, frozen=True, kw_only=True):
     graded_again: int
     problems: list[Remark]
     not_graded: list[Remark]
+    not_checked: list[Remark]
     notes: list[Remark]
 
 
@@ -47,6 +49,7 @@ def verify(path: Path, catalog: Catalog, data_dir: DataDir, split_key: str | Non
         run, figures = _load(case, path), None
         if run:
             check_setup(case, run)
+            check_plans(case, run)
             if key_digest:
                 _check_split_key(case, run, key_digest)
             _check_attempts(case, run, catalog, data_dir)
@@ -62,6 +65,7 @@ def verify(path: Path, catalog: Catalog, data_dir: DataDir, split_key: str | Non
         graded_again=case.graded_again,
         problems=list(dict.fromkeys(case.problems)),
         not_graded=case.not_graded,
+        not_checked=case.not_checked,
         notes=case.notes,
     )
 

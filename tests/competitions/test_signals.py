@@ -77,3 +77,10 @@ def test_the_tables_of_events_are_the_references(side):
     expected = pl.read_parquet(zipfile.Path(pack.folder / "prepared.zip", name).read_bytes())
 
     assert_frame_equal(pl.read_parquet(pack.prepared().folder / name), expected)
+
+
+def test_true_and_false_are_numbers_where_only_some_rows_are_scored():
+    breaths, _ = both_editions("ventilator-pressure-prediction")
+    sample = breaths.public("sample_submission.csv")
+
+    assert breaths.score(sample.assign(pressure=True)) == breaths.score(sample.assign(pressure=1))

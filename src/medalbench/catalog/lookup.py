@@ -53,6 +53,8 @@ class Catalog:
         matches = [known for known in self.ids() if known.casefold() == name.strip().casefold()]
         if len(matches) != 1:
             otherwise = "See them all with `medalbench list`; one of your own needs --competitions-dir."
+            if name.lower().endswith(".csv"):
+                raise UsageError(f"{name} stands where a competition's id belongs.", "The file comes before the id.")
             raise unknown_name("competition", name, self.ids(), otherwise)
         return matches[0]
 

@@ -61,6 +61,8 @@ def main(arguments: list[str] | None = None) -> None:
         _fail(error)
     except OSError as error:
         _fail(MedalbenchError.from_os_error(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def _dispatch(arguments: list[str], *, owns_process: bool) -> None:

@@ -7,6 +7,7 @@ _NEXT_STEP_AFTER = {
     errno.ENOSPC: "Free some space, then repeat the command.",
     errno.EDQUOT: "Free some space, then repeat the command.",
     errno.EACCES: "Check its permissions, or choose another place.",
+    errno.EEXIST: "A file or a broken link is in the way; move it, or choose another place.",
     errno.EROFS: "Choose a place that can be written.",
 }
 

@@ -42,7 +42,13 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 def to_json(record: Any) -> str:
-    return msgspec.json.format(msgspec.json.encode(record), indent=2).decode()
+    try:
+        content = msgspec.json.encode(record)
+    except UnicodeEncodeError:  # A file name that is not UTF-8, or half a character, becomes "?".
+        import json
+
+        content = json.dumps(msgspec.to_builtins(record), ensure_ascii=False).encode(errors="replace")
+    return msgspec.json.format(content, indent=2).decode()
 
 
 def write_record(path: Path, record: Any) -> None:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from medalbench.core.errors import MedalbenchError
-from medalbench.core.files import file_digest, read_record
+from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.core.files import DamagedFileError, file_digest, read_record
 from medalbench.core.records import Edition
 
 if TYPE_CHECKING:
@@ -67,7 +67,10 @@ class Prepared:
     def stored_manifest(self) -> Manifest | None:
         """None for a folder that the reference made."""
         path = self.folder / MANIFEST
-        return read_record(path, Manifest, newest_version=FORMAT_VERSION) if path.exists() else None
+        try:
+            return read_record(path, Manifest, newest_version=FORMAT_VERSION) if path.exists() else None
+        except DamagedFileError as error:
+            raise DamagedFileError(error.cause, f"Remove {self.folder} and prepare it again.") from error
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -86,7 +89,7 @@ class Prepared:
         return hashlib.sha256(f"{digest} {revision}".encode()).hexdigest() if revision else digest
 
     def has_answers(self) -> bool:
-        return self.answers_file.is_file() and (self.competition.edition == "v1" or self.stored_manifest is not None)
+        return self.answers_file.is_file() and (self.competition.edition == "v1" or (self.folder / MANIFEST).exists())
 
     def has_public_files(self) -> bool:
         if self.stored_manifest and self.stored_manifest.answers_only:
@@ -103,7 +106,12 @@ class DataDir:
     @classmethod
     def at(cls, path: Path | str | None = None) -> "DataDir":
         """The given folder, or else MEDALBENCH_DATA_DIR, or else one in the user's cache."""
-        return cls(Path(path or os.environ.get("MEDALBENCH_DATA_DIR") or _default_root()).expanduser().resolve())
+        try:
+            return cls(Path(path or os.environ.get("MEDALBENCH_DATA_DIR") or _default_root()).expanduser().resolve())
+        except RuntimeError as error:  # An unknown home folder, or a loop of links.
+            raise UsageError(
+                f"The data directory cannot be found: {str(error).rstrip('.')}.", "Give its full path as --data-dir."
+            ) from error
 
     def locate(self, competition: "Competition") -> Prepared:
         name = "prepared" if competition.edition == "v1" else f"prepared-{competition.edition}"

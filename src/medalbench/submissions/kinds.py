@@ -57,7 +57,10 @@ class Number(Kind):
 
     def parse(self, cells: Cells) -> NDArray[np.float64]:
         if self.scored_rows:
-            cells = replace(cells, text=cells.text.set(pl.Series(~cells.context[self.scored_rows]), "0"))
+            scored = cells.context[self.scored_rows]
+            # True and False are numbers only in a column that holds nothing else.
+            zero = "False" if str(cells.text[int(scored.argmax())]).lower() in ("true", "false") else "0"
+            cells = replace(cells, text=cells.text.set(pl.Series(~scored), zero))
         values = parse_floats(cells).to_numpy()
         next_step = f"Each cell must be {self.expects}."
         if not self.allow_blank:

@@ -122,7 +122,8 @@ def _unpacked(path: Path, max_size: int, repairs: set[Repair]) -> Source:
     start = head(path, 4)
     is_zip = start in (b"PK\x03\x04", b"PK\x05\x06")
     if not is_zip and not start.startswith(b"\x1f\x8b"):
-        return path
+        # polars cannot open a path that is not UTF-8.
+        return path if str(path).isprintable() else path.read_bytes()
     from medalbench.submissions.unpacking import gzip_blocks, unpack, zip_blocks
 
     repairs.add(Repair.ZIP if is_zip else Repair.GZIP)

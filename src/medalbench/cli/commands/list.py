@@ -75,14 +75,15 @@ def _table(listings: "list[Listing]") -> list[str]:
 
 
 def _totals(listings: "list[Listing]") -> list[str]:
+    return [f"{group}: {_total(members)}" for group, members in _grouped(listings).items()]
+
+
+def _total(listings: "list[Listing]") -> str:
     from medalbench.catalog.listing import format_download_size
 
-    return [
-        f"{group}: {counted(len(members), 'competition')}, "
-        f"{format_download_size(sum(listing.size_gb or 0 for listing in members))}, "
-        f"{sum(listing.prepared for listing in members)} prepared"
-        for group, members in _grouped(listings).items()
-    ]
+    size = format_download_size(sum(listing.size_gb or 0 for listing in listings) or None)
+    parts = (counted(len(listings), "competition"), size, f"{sum(listing.prepared for listing in listings)} prepared")
+    return ", ".join(filter(None, parts))
 
 
 def _flaws(listings: "list[Listing]") -> list[str]:

@@ -17,7 +17,7 @@ def keep_earlier(prepared: Prepared, new: Manifest) -> list[str]:
     kept = data_dir / prepared.folder.relative_to(root)
     kept.parent.mkdir(parents=True, exist_ok=True)
     shutil.rmtree(kept, ignore_errors=True)
-    prepared.folder.rename(kept)
+    shutil.move(prepared.folder, kept)
     flags = shlex.join(["--data-dir", str(data_dir), "--competitions-dir", str(kept / "private" / PRIVATE_DEFINITION)])
     return [
         "Its test set or settings have changed, so new results are not comparable with earlier ones. "

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import numpy as np
+
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.split_key import entropy_of
 from medalbench.definition.competition import Competition
@@ -10,6 +12,7 @@ from medalbench.steps.archives import Archive, FileArchive
 from medalbench.steps.context import Context
 from medalbench.steps.download import RawPath, Scratch
 from medalbench.steps.output import Output
+from medalbench.submissions.contract import read_predictions
 
 
 def run_recipe(
@@ -40,6 +43,8 @@ def run_recipe(
     with scratch.closing:
         competition.prepare(ctx)
     _require_output(competition, folder, answers_only)
+    if competition.source and competition.sample and not answers_only:
+        _score_the_sample(competition, folder / "public" / competition.sample, folder / "private")
     return ctx
 
 
@@ -52,3 +57,21 @@ def _require_output(competition: Competition, folder: Path, answers_only: bool) 
             f"The recipe of {competition.id} did not write {' or '.join(missing)}.",
             "It must write the agent's data through `ctx.public`, and the answers through `ctx.private`.",
         )
+
+
+def _score_the_sample(competition: Competition, sample: Path, private: Path) -> None:
+    """A fault in a user's answers or metric shows now, and not after an agent has worked for hours."""
+    part = f"private/{competition.answers.file}"
+    try:
+        answers = competition.load_answers(private)
+        part = f"public/{sample.name}"
+        predictions, _ = read_predictions(sample, competition.contract, answers)
+        part = f"The metric {competition.metric.name}"
+        with np.errstate(all="ignore"):
+            float(competition.metric.function(answers.truth, predictions, **answers.context))
+    except Exception as error:
+        cause = error.cause if isinstance(error, MedalbenchError) else f"{type(error).__name__}: {error}"
+        raise MedalbenchError(
+            f"The sample submission of {competition.id} cannot be scored. {part}: {cause.splitlines()[0]}",
+            "The answers and the sample need the key, the predicted columns and the same rows, each key once.",
+        ) from error

@@ -16,6 +16,7 @@ from typing import IO, Self
 
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.text import excerpt
+from medalbench.steps.small_members import read_small_member
 
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
 
@@ -33,7 +34,7 @@ def safe_name(member: str, label: str) -> str:
             f"{label} has a member that points outside its folder: {excerpt(member, 200)}.",
             "Do not use this file; fetch the download again from its source.",
         )
-    return "/".join(part for part in parts if part not in ("", "."))
+    return "/".join([part for part in parts if part not in ("", ".")])
 
 
 class Archive(ABC):
@@ -46,6 +47,10 @@ class Archive(ABC):
     @abstractmethod
     def fingerprint(self) -> bytes:
         """A digest of the content that does not depend on how it was packed."""
+
+    def read_if_small(self, name: str) -> bytes | bytearray | None:
+        """A file's content, where that is quicker to get at once than through `open`."""
+        return None
 
     def has_folder(self, folder: str) -> bool:
         return not folder or bool(self._span(folder))
@@ -92,8 +97,16 @@ class ZipArchive(Archive):
         with _reporting_damage(f"{name} in {self.label}"), self._zip.open(self._members[name]) as file:
             yield file
 
+    def read_if_small(self, name: str) -> bytes | bytearray | None:
+        if name not in self._members or self._zip.fp is None:
+            return None
+        self._opened.add(name)
+        return read_small_member(self._zip.fp.fileno(), self._members[name])
+
     def check(self, name: str) -> None:
         """Read a member to its end, where its CRC is compared."""
+        if self.read_if_small(name) is not None:
+            return
         with self.open(name) as file:
             while file.read(2**20):
                 pass

@@ -69,6 +69,8 @@ class RawPath:
             yield file
 
     def read_bytes(self) -> bytes:
+        if (content := self.archive.read_if_small(self.path)) is not None:
+            return bytes(content)
         with self.open() as file:
             return file.read()
 

@@ -17,6 +17,8 @@ from medalbench.steps.threads import for_each
 if TYPE_CHECKING:
     import pandas as pd
 
+_LABEL = "The recipe's output"
+
 
 class Output:
     """The `public` or the `private` folder. One that is not `kept` takes everything and writes nothing."""
@@ -25,7 +27,7 @@ class Output:
         self.kept = kept
         self._folder = folder
         self._on_written = on_written
-        self._made: set[Path] = set()
+        self._made: set[str] = set()
 
     @contextmanager
     def open(self, name: str) -> Iterator[IO[bytes]]:
@@ -34,10 +36,7 @@ class Output:
             with Path(os.devnull).open("wb") as nowhere:
                 yield nowhere
             return
-        path = self._folder / safe_name(name, "The recipe's output")
-        if path.parent not in self._made:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._made.add(path.parent)
+        path = Path(self._place_for(name))
         with path.open("w+b") as file:
             yield file
             self._on_written(file.seek(0, os.SEEK_END))
@@ -53,9 +52,14 @@ class Output:
 
     def write(self, name: str, content: Content) -> None:
         """Write bytes or text, or copy a file."""
-        if self.kept:
-            with open_content(content) as source, self.open(name) as target:
-                shutil.copyfileobj(source, target, 2**20)
+        if not self.kept:
+            return
+        if isinstance(content, RawPath) and (whole := content.archive.read_if_small(content.path)) is not None:
+            _write_at_once(self._place_for(name), whole)
+            self._on_written(len(whole))
+            return
+        with open_content(content) as source, self.open(name) as target:
+            shutil.copyfileobj(source, target, 2**20)
 
     def write_table(self, name: str, table: "pd.DataFrame", **options: Any) -> None:
         """Write CSV as pandas does, without the index unless `options` ask for it."""
@@ -96,3 +100,22 @@ class Output:
         """Give the folders the files' fixed time."""
         for folder, _, _ in os.walk(self._folder):
             os.utime(folder, (FIXED_TIME, FIXED_TIME))
+
+    def _place_for(self, name: str) -> str:
+        path = f"{self._folder}/{safe_name(name, _LABEL)}"
+        if (parent := path.rpartition("/")[0]) not in self._made:
+            Path(parent).mkdir(parents=True, exist_ok=True)
+            self._made.add(parent)
+        return path
+
+
+def _write_at_once(path: str, content: bytes | bytearray) -> None:
+    """With millions of small files, pathlib and buffered files would cost more than the writing."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+    try:
+        rest = memoryview(content)
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+        os.utime(descriptor, (FIXED_TIME, FIXED_TIME))
+    finally:
+        os.close(descriptor)

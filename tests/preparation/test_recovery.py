@@ -15,7 +15,7 @@ from medalbench.preparation import batch, progress
 from medalbench.preparation.layout import DataDir
 from medalbench.preparation.locks import locked
 from tests.support.cli import COMMAND, call
-from tests.support.downloads import SPACESHIP, tree, write_downloads
+from tests.support.downloads import SPACESHIP, small_download, tree, write_downloads
 
 
 @pytest.fixture(autouse=True)
@@ -125,6 +125,14 @@ def test_the_zip_of_a_failed_command_is_reused_and_then_deleted_unless_kept(kagg
 
     assert len(kaggle.storage_requests()) == 1
     assert list(folder.glob("*.zip*")) == [download] * stays
+
+
+def test_a_zip_that_the_user_put_in_place_of_a_failed_one_stays(kaggle, folder):
+    call(*ARGUMENTS)
+    (download := folder / f"{SPACESHIP}.zip").write_bytes(small_download(SPACESHIP, seed=1))
+
+    assert call(*ARGUMENTS, "--skip-verification").returncode == 0
+    assert list(folder.glob("*.zip*")) == [download]
 
 
 def test_a_data_directory_that_is_a_file_is_refused_before_kaggle_is_asked(kaggle, tmp_path):

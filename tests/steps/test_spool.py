@@ -5,6 +5,8 @@ import pytest
 from medalbench.preparation.layout import DataDir
 from medalbench.steps import spool
 from tests.support.data import prepare_into
+from tests.support.downloads import zipped
+from tests.support.editions import Miniature
 from tests.support.packs import Pack
 
 
@@ -27,3 +29,12 @@ def test_the_size_of_a_part_changes_no_byte(competition_id, rows, tmp_path, monk
     prepare_into(DataDir(tmp_path), whole.competition, pack.folder / "raw.zip")
 
     assert tables(DataDir(tmp_path).require(whole.competition)) == tables(whole) != {}
+
+
+def test_a_lone_carriage_return_stays_in_its_cell():
+    rows = "".join(f'{number},"two\rlines",body,python\n' for number in range(10))
+    files = {"Train.zip": zipped({"Train.csv": f"Id,Title,Body,Tags\n{rows}"})}
+
+    questions = Miniature("facebook-recruiting-iii-keyword-extraction", "v1", files)
+
+    assert questions.public("test.csv", lineterminator="\n")["Title"].tolist() == ["two\rlines"]

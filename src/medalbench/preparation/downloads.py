@@ -20,6 +20,11 @@ def is_offline() -> bool:
     return os.environ.get("MEDALBENCH_OFFLINE", "").lower() not in ("", "0", "false", "no")
 
 
+def _stamp_of(path: Path) -> str:
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
 class Downloads:
     def __init__(self, data_dir: DataDir, source: Path | None, *, offline: bool, keep: bool) -> None:
         if source and not source.is_dir():
@@ -45,7 +50,7 @@ class Downloads:
         path = self.path_of(competition)
         if self.needs_kaggle(competition):
             self.kaggle.download(competition.id, path, on_progress)
-            self._mark_of(competition).touch()
+            self._mark_of(competition).write_text(_stamp_of(path))
         if self._keep:
             self._mark_of(competition).unlink(missing_ok=True)
         if not path.is_file():
@@ -58,13 +63,14 @@ class Downloads:
 
     def release(self, competition: Competition) -> None:
         """Delete a zip that was fetched only to be prepared, whether by this command or by one that failed."""
-        mark = self._mark_of(competition)
-        if mark.exists():
-            mark.with_suffix("").unlink(missing_ok=True)
+        path, mark = self.path_of(competition), self._mark_of(competition)
+        if not self._source and mark.exists():
+            if mark.read_text() == _stamp_of(path):
+                path.unlink()
             mark.unlink()
 
     def _mark_of(self, competition: Competition) -> Path:
-        """A zip without this file beside it is the user's."""
+        """A zip is the user's unless this file beside it holds its stamp."""
         return self._data_dir.root / competition.id / f"{competition.id}.zip.temporary"
 
     def refusals(self, competition_ids: Sequence[str]) -> dict[str, MedalbenchError]:

@@ -54,7 +54,8 @@ class Spool:
         content = io.BytesIO()
         self._copy(rows, content)
         content.seek(0)
-        return pd.read_csv(content, dtype=str, na_filter=False)
+        # Older Pythons do not quote a cell for a lone carriage return, which must then not end the row.
+        return pd.read_csv(content, dtype=str, na_filter=False, lineterminator="\n")
 
     def _copy(self, rows: NDArray[np.intp], target: IO[bytes]) -> None:
         bounds = np.concatenate([[0], *self._lengths])

@@ -182,7 +182,7 @@ def test_a_provider_that_is_gone_and_then_back(tmp_path):
         assert served.chat().status_code == 502
     assert (served.gateway.outage.model, served.gateway.usage.tokens) == ("tiny", 0)
     [route] = settings.models
-    assert "does not answer" in provider_trouble(route)
+    assert "does not answer" in provider_trouble(route).reason
     with ModelServer([Fail(429), "Hi"], port=provider.port):
-        assert "429" in provider_trouble(route)
+        assert "429" in provider_trouble(route).reason
         assert provider_trouble(route) is None

@@ -1,7 +1,6 @@
 """One call to a provider: the key goes on as the request leaves, and comes out of whatever returns."""
 
 import json
-import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
@@ -20,8 +19,8 @@ _REPLY_HEADERS = (
     *("content-type", "retry-after", "x-should-retry", "x-request-id", "request-id"),
     *("x-ratelimit-", "anthropic-ratelimit-"),
 )
+_ADDED_FIELDS = ("stream_options", "include_usage")
 _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
-_PROVIDERS_OWN_ERROR = re.compile(r'overloaded|server_error|api_error|rate_limit|quota|"code": (429|5\d\d)')
 # A shorter key, such as vLLM's EMPTY, is an ordinary word that a model's answer may need.
 _SHORTEST_KEY_IN_ANSWERS = 8
 _SHORTEST_KEY_IN_ERRORS = 4
@@ -41,7 +40,7 @@ class Exchange:
         # Until the provider answers: a call that the attempt's end cuts short is paid for all the same.
         self.status = UNANSWERED
         self.billed = True
-        self._key = route.key()
+        self._key = route.key(api)
         options = body.get("stream_options")
         self._stream_options = options if isinstance(options, dict) else {}
         self._adds_usage = (
@@ -49,6 +48,15 @@ class Exchange:
         )
 
     async def run(self, session: aiohttp.ClientSession, request: web.BaseRequest) -> web.StreamResponse:
+        response = await self._send(session, request)
+        # A server that does not know the field which we added must not fail the agent's call for it.
+        refused = response.status in (400, 422)
+        if self._adds_usage and refused and any(field in self.reply.error for field in _ADDED_FIELDS):
+            self._adds_usage, self.reply, self.status, self.billed = False, Reply(), UNANSWERED, True
+            return await self._send(session, request)
+        return response
+
+    async def _send(self, session: aiohttp.ClientSession, request: web.BaseRequest) -> web.StreamResponse:
         url = self.route.endpoint(self.api)
         headers = {name: request.headers[name] for name in _REQUEST_HEADERS if name in request.headers}
         headers |= self.route.headers(self.api)
@@ -105,9 +113,8 @@ class Exchange:
         return response
 
     def _note_late_error(self) -> None:
-        """A provider that has already said 200 reports a failure in the body."""
         if self.reply.error:
-            self.status = 502 if _PROVIDERS_OWN_ERROR.search(self.reply.error) else 400
+            self.status = self.reply.status
             self.billed = bool(self.reply.text)
 
     def _failure(self, message: str) -> web.Response:

@@ -13,12 +13,14 @@ UNANSWERED = 499
 
 
 class Outage(msgspec.Struct, frozen=True):
-    """`seconds` and `calls` count from the first failure."""
+    """`seconds` and `calls` count from the first failure. `api` is the one that last worked, if any has."""
 
     model: str
     reason: str
     seconds: float
     calls: int
+    api: str
+    has_answered: bool
 
 
 class _Failing(NamedTuple):
@@ -40,7 +42,7 @@ class Meter:
         self.over_budget = False
         self._budget = budget
         self._failing: dict[str, _Failing] = {}
-        self._answered: set[str] = set()
+        self._answered: dict[str, str] = {}
 
     def refusal(self) -> str | None:
         """Why the next call may not start."""
@@ -60,7 +62,7 @@ class Meter:
         if is_providers_fault(call.status, has_answered=call.model in self._answered):
             failing[call.model] = _Failing(before.since, before.calls + 1, call)
         elif call.status == 200:
-            self._answered.add(call.model)
+            self._answered = self._answered | {call.model: call.api}
         self._failing = failing
 
     def outage(self) -> Outage | None:
@@ -69,4 +71,5 @@ class Meter:
             return None
         call = oldest.latest
         reason = f"HTTP {call.status}: {' '.join(call.error.split())[:300]}"
-        return Outage(call.model, reason, time.monotonic() - oldest.since, oldest.calls)
+        seconds, worked = time.monotonic() - oldest.since, self._answered.get(call.model)
+        return Outage(call.model, reason, seconds, oldest.calls, worked or call.api, has_answered=bool(worked))

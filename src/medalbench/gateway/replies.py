@@ -1,6 +1,7 @@
 """Reads a provider's reply, whole or event by event, for its text and its tokens."""
 
 import json
+import re
 from typing import Any
 
 from medalbench.gateway.admission import objects
@@ -8,6 +9,7 @@ from medalbench.gateway.prices import Tokens
 from medalbench.gateway.transcript import text_of
 
 _CHARACTERS_PER_TOKEN = 4
+_PROVIDERS_OWN_ERROR = re.compile(r'overloaded|server_error|api_error|rate_limit|quota|"code": (429|5\d\d)')
 
 
 class Reply:
@@ -22,6 +24,13 @@ class Reply:
     @property
     def text(self) -> str:
         return "".join(self._pieces).strip()
+
+    @property
+    def status(self) -> int:
+        """What the reply amounts to: a provider that has already said 200 reports a failure in the body."""
+        if not self.error:
+            return 200
+        return 502 if _PROVIDERS_OWN_ERROR.search(self.error) else 400
 
     def read(self, data: bytes) -> dict[str, Any]:
         """Take in a body or one event's data, and return it parsed."""

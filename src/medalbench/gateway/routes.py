@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from medalbench.core.errors import UsageError, unknown_name
+from medalbench.gateway.host_proxy import is_loopback
 from medalbench.gateway.prices import Price, list_price, parse_price
 
 
@@ -38,24 +39,33 @@ class ModelRoute(msgspec.Struct, frozen=True):
     key_required: bool = False
     price: Price | None = None
 
-    def key(self) -> str:
+    def variable_for(self, api: str) -> str:
+        """A server on this machine may also get the key that the API's official client would send."""
+        usual = "ANTHROPIC_API_KEY" if api.startswith("messages") else "OPENAI_API_KEY"
+        is_local = not self.key_required and is_loopback(urlsplit(self.url).hostname or "")
+        candidates = (usual, self.key_variable) if api.startswith("messages") else (self.key_variable, usual)
+        return next((name for name in candidates if is_local and os.environ.get(name)), self.key_variable)
+
+    def key(self, api: str = "chat/completions") -> str:
         """The key from this machine's environment; empty for a server that needs none."""
-        key = os.environ.get(self.key_variable, "").strip()
+        variable = self.variable_for(api)
+        key = os.environ.get(variable, "").strip()
         if not key and self.key_required:
             raise UsageError(
                 f"The model {self.name} needs a key, and {self.key_variable} is not set.",
                 f"Export {self.key_variable}, or name another variable with --model-key, or a server with --model-url.",
             )
         if not (key.isascii() and key.isprintable()):
-            raise UsageError(f"{self.key_variable} holds characters that no key has.", "Copy the key again.")
+            raise UsageError(f"{variable} holds characters that no key has.", "Copy the key again.")
         return key
 
     def endpoint(self, api: str) -> str:
         """The URL of `api`, such as chat/completions. Anthropic's base URLs are written without /v1."""
-        return f"{self.url}/v1/{api}" if api.startswith("messages") and "/v1" not in self.url else f"{self.url}/{api}"
+        lacks_version = api.startswith("messages") and "/v1" not in urlsplit(self.url).path
+        return f"{self.url}/v1/{api}" if lacks_version else f"{self.url}/{api}"
 
     def headers(self, api: str) -> dict[str, str]:
-        key = self.key()
+        key = self.key(api)
         if not key:
             return {}
         return {"x-api-key": key} if api.startswith("messages") else {"Authorization": f"Bearer {key}"}

@@ -14,6 +14,7 @@ from medalbench.core.records import Verdict
 from medalbench.gateway.events import Usage
 from medalbench.gateway.log import EventLog
 from medalbench.gateway.meter import Meter, Outage
+from medalbench.gateway.providers import is_confirmed
 from medalbench.gateway.settings import GatewaySettings
 
 MAX_UPLOAD = 8 * 2**30
@@ -51,6 +52,10 @@ class Gateway:
     def outage(self) -> Outage | None:
         """The longest-standing failure of a provider that has not answered since."""
         return self._meter.outage()
+
+    def confirms(self, outage: Outage) -> bool:
+        """Whether the provider also fails a call of the host's own, now. It may take a minute."""
+        return is_confirmed(outage, next(route for route in self._settings.models if route.name == outage.model))
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:

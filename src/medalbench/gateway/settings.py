@@ -51,7 +51,8 @@ class GatewaySettings(msgspec.Struct, frozen=True):
                     f"A cost limit needs a price, and that of {route.name} is not known.",
                     f"Give it in dollars per million tokens (--price {route.name}=INPUT/OUTPUT), or use --max-tokens.",
                 )
-            route.key()
+            route.key("chat/completions")
+            route.key("messages")
 
     def variables(self, url: str) -> dict[str, str]:
         """What points an agent's HTTP and model clients at the gateway, which it reaches at `url`."""

@@ -57,7 +57,7 @@ class Hidden:
 
 def joined_key(keys: pl.DataFrame) -> pl.Series:
     parts = [spelled(column, key=True).alias(str(n)) for n, column in enumerate(keys)]
-    return pl.select(pl.concat_str(parts, separator="\t")).to_series()
+    return parts[0] if len(parts) == 1 else pl.select(pl.concat_str(parts, separator="\t")).to_series()
 
 
 def hottest(columns: pl.DataFrame) -> pl.Series | None:

@@ -21,7 +21,11 @@ _GAIN_OVER_TRAINING = 0.3
 
 
 def same_values(pair: Pair) -> Clue | None:
-    if not (pair.x.text == pair.y.text).to_numpy()[pair.test].any():
+    if pair.x.is_numeric and pair.y.is_numeric:
+        is_same = pair.x.numbers == pair.y.numbers
+    else:
+        is_same = (pair.x.text == pair.y.text).to_numpy()
+    if not is_same[pair.test].any():
         return None
     guessed, actual = np.split(codes_of(pl.concat([pair.x.text, pair.y.text])), 2)
     for test, train in pair.subsets():
@@ -110,8 +114,8 @@ def looked_up(pair: Pair) -> Clue | None:
     if len(seen) < len(pair.test) / 5:
         return None
     right, source = seen[guessed[seen] == y[seen]], "other test" if pair.is_test_only else "training"
-    says = f"determines {pair.answer}: {source} rows of the same value give it in {len(right):,} of {len(seen):,} test rows"
-    return Clue(says, found.log_chance, right[0])
+    says = f"determines {pair.answer}: {source} rows of the same value give it in {len(right):,} of {len(seen):,}"
+    return Clue(f"{says} test rows", found.log_chance, right[0])
 
 
 def _is_measurement(pair: Pair, rows: Integers) -> bool:

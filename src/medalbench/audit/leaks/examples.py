@@ -12,9 +12,10 @@ import polars as pl
 from medalbench.audit.leaks.features import Feature
 from medalbench.audit.leaks.files import PublicFile, pattern_of
 from medalbench.audit.leaks.rows import Rows
+from medalbench.audit.leaks.values import EXTENSION
 
 _TOKEN = re.compile(r"[^\W_]+")
-_EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}$")
+_EXTENSION = re.compile(EXTENSION)
 _NUMBERED = re.compile(r"[^\W0-9_]+([0-9]+)")
 _TEST = re.compile(r"(?<![a-z])test", re.IGNORECASE)
 _TRAINING = re.compile(r"(?<![a-z])(train|val)", re.IGNORECASE)
@@ -52,6 +53,7 @@ class _Match(NamedTuple):
 
 
 def families_of(files: list[PublicFile], columns: list[Feature], rows: Rows) -> list[Family]:
+    """Those with the most test files come first."""
     test, train = _names(columns, rows)
     lengths = sorted({name.count(" ") + 1 for name in [*test, *train]} & set(range(_MOST_TOKENS)), reverse=True)
     known = test.keys() | train.keys()
@@ -61,6 +63,7 @@ def families_of(files: list[PublicFile], columns: list[Feature], rows: Rows) -> 
     for match in (match for found in matches for match in found):
         names_at[match.slot].add(match.name)
 
+    knows_training = bool(train and rows.training and rows.training.table.height == len(rows.training_places))
     families: dict[str, Family] = {}
     for file, found in zip(files, matches, strict=True):
         if not (best := max(found, key=lambda match: (match.slot[3], len(names_at[match.slot])), default=None)):
@@ -71,29 +74,23 @@ def families_of(files: list[PublicFile], columns: list[Feature], rows: Rows) -> 
         family = families.setdefault(pattern := pattern_of(template), Family(pattern))
         says_training = bool(_TRAINING.search(template)) and not _TEST.search(template)
         # Numbers can start again on each side.
-        is_ambiguous = best.name in train or (
-            best.name.isdigit() and (not train or rows.training.table.height > len(train))
-        )  # type: ignore[union-attr]
+        is_ambiguous = best.name in train or (best.name.isdigit() and not knows_training)
         if best.name in test and not (says_training and is_ambiguous):
             family.test.append(Example(file, test[best.name], template))
         elif best.name in train and not (_TEST.search(template) and not _TRAINING.search(template)):
             family.train.append(Example(file, train[best.name], template))
-    return [family for family in families.values() if family.test or family.train]
+    return sorted(families.values(), key=lambda family: -len(family.test))
 
 
 def _names(columns: list[Feature], rows: Rows) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
     """The rows of each name, on each side. A name is an id, or the cell of a column of file names."""
     sources = [rows.ids.raw]
     for feature in columns:
-        cells = feature.values.raw
-        if (
-            not feature.values.is_numeric
-            and cells.str.contains(r"^\S.{0,200}\.[A-Za-z][A-Za-z0-9]{1,3}$").sum() > rows.test_count / 2
-        ):
-            sources.append(cells if feature.in_training else cells[: rows.test_count])
+        if _names_files(feature, rows):
+            sources.append(feature.values.raw[: None if feature.in_training else rows.test_count])
     sides: tuple[dict[str, list[int]], dict[str, list[int]]] = (defaultdict(list), defaultdict(list))
     for cells in sources:
-        stems = cells.str.head(300).str.replace(_EXTENSION.pattern, "")
+        stems = cells.str.head(300).str.replace(EXTENSION, "")
         if (short := stems.str.replace("^.*/", "")).n_unique() == stems.n_unique():
             stems = short
         for row, stem in enumerate(stems):
@@ -101,6 +98,14 @@ def _names(columns: list[Feature], rows: Rows) -> tuple[dict[str, list[int]], di
                 found = sides[row >= rows.test_count][name]
                 found.extend([] if row in found[-1:] else [row])
     return dict(sides[0]), dict(sides[1])
+
+
+def _names_files(feature: Feature, rows: Rows) -> bool:
+    """Whether a column holds names of files that the id does not lead to."""
+    cells, ids = feature.values.raw[: rows.test_count], rows.ids.raw[: rows.test_count]
+    if feature.values.is_numeric or cells.str.contains(rf"^\S.{{0,200}}{EXTENSION}").sum() <= len(cells) / 2:
+        return False
+    return rows.ids.is_numeric or cells.str.contains(ids, literal=True).sum() <= len(cells) / 2
 
 
 def _plain(token: str) -> str:

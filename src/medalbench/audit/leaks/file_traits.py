@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from medalbench.audit.leaks import columns, order
+from medalbench.audit.leaks import columns, limits, order
 from medalbench.audit.leaks.examples import Example, Family, cells_of, sideless
 from medalbench.audit.leaks.features import Feature
 from medalbench.audit.leaks.findings import CERTAIN, LeakKind, Ledger
@@ -34,7 +34,7 @@ def compare_traits(families: list[Family], structure: order.Structure, rows: Row
     for top, joined in by_top.items():
         if joined.test:
             _compare_names(f"{top}/" if top else "./", joined.test, structure, rows, ledger)
-    for family in (family for family in families if len(family.test) >= 8):
+    for family in [family for family in families if len(family.test) >= 8][: limits.PATTERNS]:
         examples = family.test + counterparts(family, families)
         traits: list[tuple[str, LeakKind, float, Callable[[Example], object]]] = [
             ("size in bytes", "predictive-file-size", order.STRONG, lambda example: example.file.size),
@@ -72,28 +72,31 @@ def _compare_names(
 
 def compare_presence(families: list[Family], rows: Rows, ledger: Ledger) -> None:
     """A file that only some examples have. Only a whole listing can tell."""
-    for family in families:
+    for family in families[: limits.PATTERNS]:
         examples = family.test + counterparts(family, families)
-        if 0 < len({row for example in family.test for row in example.rows}) < 0.9 * rows.test_count:
-            if all(len(example.rows) == 1 for example in examples):
-                values = Values(cells_of(examples, ["a file"] * len(examples), rows))
-                in_training = len(examples) > len(family.test) or None
-                feature = Feature(
-                    values,
-                    f"the presence of {family.pattern}",
-                    family.pattern,
-                    None,
-                    "predictive-file-name",
-                    in_training,
-                )
-                columns.compare([feature], rows, ledger)
+        owners = {example.row for example in family.test}
+        others = {example.row for other in families if other is not family for example in other.test}
+        # Files that differ in name, one for each example, are judged by their names.
+        is_further = not others or not owners.isdisjoint(others)
+        if is_further and 0 < len(owners) < 0.9 * rows.test_count and all(len(found.rows) == 1 for found in examples):
+            values = Values(cells_of(examples, ["a file"] * len(examples), rows))
+            in_training = len(examples) > len(family.test) or None
+            feature = Feature(
+                values,
+                f"the presence of {family.pattern}",
+                family.pattern,
+                None,
+                "predictive-file-name",
+                in_training,
+            )
+            columns.compare([feature], rows, ledger)
 
 
 def find_training_only_files(families: list[Family], is_whole: bool, rows: Rows, ledger: Ledger) -> None:
     """A further file beside a test example's own: one named as labels are, or one that goes with training examples."""
     owners = {family.pattern: {example.row for example in family.test} for family in families if family.test}
     everyone = set().union(*owners.values())
-    for family in (family for family in families if family.test):
+    for family in [family for family in families if family.test][: limits.PATTERNS]:
         own = owners[family.pattern]
         main = [pattern for pattern, others in owners.items() if pattern != family.pattern and own <= others]
         if not main:

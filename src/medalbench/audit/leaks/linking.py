@@ -71,7 +71,7 @@ def _by_key(table: Table, rows: Rows) -> Iterator[Link]:
     candidates = []
     for name in table.cells.columns[:_TRIED_COLUMNS]:
         cells = table.cells[name]
-        if cells.drop_nulls().n_unique() * 4 > cells.count():
+        if cells.count() >= _FEWEST_ROWS and cells.drop_nulls().n_unique() * 4 > cells.count():
             keys = (
                 spelled(cells.str.replace("^.*/", ""), key=True) if cells.str.contains("/").any() else table.keys(name)
             )

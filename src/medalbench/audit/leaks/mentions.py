@@ -7,7 +7,7 @@ import polars as pl
 
 from medalbench.audit.leaks import chance
 from medalbench.audit.leaks.features import Clue, Pair
-from medalbench.audit.leaks.values import NUMBER, words_of
+from medalbench.audit.leaks.values import NUMBER
 
 # Honest text names its own class now and then, and other classes too.
 _RIGHT = 0.97
@@ -16,20 +16,18 @@ _MOST_CLASSES = 2_000
 _TEXTS = 3_000
 
 
-def _is_text(pair: Pair) -> bool:
-    return not pair.x.is_numeric and not pair.x.is_date and bool((pair.x.words.list.len() > 1).any())
-
-
 def names_class(pair: Pair) -> Clue | None:
     """Anywhere, or after one word, as in `status: approved`."""
-    if pair.y.nature != "classes" or pair.y.class_count > _MOST_CLASSES or not _is_text(pair):
+    if pair.y.nature != "classes" or pair.y.class_count > _MOST_CLASSES or pair.x.prose is None:
         return None
     rows = pair.test[:_TEXTS]
-    names = words_of(pair.y.text.gather(rows)).list.join(" ")
+    names = pair.y.words.gather(rows).list.join(" ")
     code_of = dict(zip(names, pair.y.codes[rows], strict=True))
     code_of |= {word: code_of[digit] for word, digit in (("true", "1"), ("false", "0")) if digit in code_of}
     choice = "|".join(pl.escape_regex(name) for name in sorted(code_of, key=len, reverse=True) if name)
-    texts = pair.x.words.gather(rows).list.join(" ") + " "
+    texts = pair.x.prose.gather(rows)
+    if not texts.str.contains(f"(?:^| )(?:{choice}) ").any():
+        return None
     cues = texts.str.extract_all(rf"\S+ (?:{choice}) ").explode().drop_nulls().str.extract(r"^(\S+)")
     common = cues.value_counts(name="n").sort("n", cues.name, descending=True)[cues.name][:3]
     for cue in ["", *common]:
@@ -49,9 +47,11 @@ def names_class(pair: Pair) -> Clue | None:
 
 def marks_class(pair: Pair) -> Clue | None:
     """A word that all the rows of one class have, and no others."""
-    if pair.y.nature != "classes" or not _is_text(pair):
+    if pair.y.nature != "classes" or pair.x.prose is None:
         return None
     rows = pair.test[:_TEXTS]
+    if np.bincount(pair.y.codes[rows]).max() < 8:
+        return None
     words = pl.DataFrame({"word": pair.x.words.gather(rows).list.unique(), "class": pair.y.codes[rows], "row": rows})
     words = words.with_columns(size=pl.len().over("class")).explode("word").drop_nulls()
     counts = words.group_by("word", "class").agg(pl.col("size", "row").min(), right=pl.len())

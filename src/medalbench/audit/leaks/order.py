@@ -1,4 +1,4 @@
-"""Ids, row order, file sizes and times: things that should say nothing about the answer, so a weaker relation counts."""
+"""Ids, row order, file sizes and times. They should say nothing about the answer, so a weaker relation counts."""
 
 import math
 import re
@@ -14,7 +14,7 @@ from medalbench.audit.leaks.features import Clue, Feature, Pair
 from medalbench.audit.leaks.findings import Ledger
 from medalbench.audit.leaks.linking import Link, covers_test
 from medalbench.audit.leaks.rows import Rows
-from medalbench.audit.leaks.values import Values, take
+from medalbench.audit.leaks.values import EXTENSION, Values, take
 from medalbench.metrics.arrays import Integers
 
 # The share of the answer's entropy that is explained. 0.08 is about an AUC of 0.7.
@@ -42,8 +42,9 @@ class Structure:
         for values in (values for values in [*self.columns, *self.prefixes] if values is not pair.x):
             codes = values.codes[rows]
             starts = np.flatnonzero(np.diff(codes, prepend=-1))
-            if 1 < len(starts) < len(fewest) and len(starts) <= 1.1 * len(np.unique(codes)):
-                ends = np.append(starts[1:], len(rows))
+            ends = np.append(starts[1:], len(rows))
+            is_grouped = 1 < len(starts) <= 1.1 * np.count_nonzero(np.bincount(codes))
+            if is_grouped and len(starts) < len(fewest) and (ends - starts).max() < 0.9 * len(rows):
                 fewest = rows[np.random.default_rng(0).integers(starts, ends)]
         for values in self.columns:
             if values is not pair.x and (values.is_numeric or values.is_date) and _rises_with(values, rows):
@@ -67,7 +68,8 @@ class Structure:
 
 def _rises_with(values: Values, rows: Integers) -> bool:
     steps = np.diff(values.order[rows])
-    return len(rows) > 2 and bool((steps != 0).any()) and max((steps >= 0).mean(), (steps <= 0).mean()) > 0.98
+    up, down = int((steps > 0).sum()), int((steps < 0).sum())
+    return up + down >= _FEWEST_ROWS and max(up, down) > 0.98 * (up + down)
 
 
 def is_counter(feature: Feature, rows: Rows) -> bool:
@@ -86,11 +88,13 @@ def structure_of(features: list[Feature], rows: Rows) -> Structure:
     return Structure(columns, [keys[0], *prefixes])
 
 
-def id_features(rows: Rows, file: str) -> Iterator[Feature]:
+def id_features(links: list[Link], rows: Rows) -> Iterator[Feature]:
     """Keys of several columns, and dates, describe a row as its other columns do."""
     if rows.hidden.keys.width == 1 and not rows.ids.is_date:
         name = rows.hidden.keys.columns[0]
-        ids = Values(rows.ids.raw.str.replace(r"\.[A-Za-z][A-Za-z0-9]{1,4}$", ""))
+        lists = [link.table.file for link in links if link.is_by_key and covers_test(link, rows)]
+        file = max(lists, key=lambda file: "test" in file, default=".")
+        ids = Values(rows.ids.raw.str.replace(EXTENSION, ""))
         in_training = bool(ids.filled[rows.test_count :].any()) or None
         if np.mean(ids.text.str.count_matches(" ").to_numpy()) < 2:
             yield Feature(ids, f"the id `{name}`", file, None, "predictive-id", in_training)

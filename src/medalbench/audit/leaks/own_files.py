@@ -21,9 +21,9 @@ _FIELDS = 100
 
 
 def search_own_files(families: list[Family], rows: Rows, ledger: Ledger) -> None:
-    tested = sorted((family for family in families if family.test), key=lambda family: -len(family.test))
+    tested = [family for family in families if family.test]
     for family in tested[limits.PATTERNS :]:
-        ledger.gap("Files of too many patterns were not opened", family.pattern)
+        ledger.gap("Files of too many patterns were not examined", family.pattern)
     for family in tested[: limits.PATTERNS]:
         with ledger.guard(family.pattern):
             test = list(_opened(family.test, family.pattern, ledger))

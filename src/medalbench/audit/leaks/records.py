@@ -34,19 +34,19 @@ def flattened(record: Any) -> Row:
         elif isinstance(value, list | tuple):
             for inner in value[:_ITEMS]:
                 visit(inner, path, depth + 1)
-        elif (text := _text(value)) is not None:
-            leaves[_text(path) or "value"].append(text)
+        else:
+            leaves[_text(path) or "value"].append(_text(value))
 
     visit(record, "", 0)
     return {path: " ".join(parts) for path, parts in leaves.items()}
 
 
-def _text(value: Any) -> str | None:
-    """None for bytes that are not text, such as an image."""
+def _text(value: Any) -> str:
+    """Blank for bytes that are not text, such as an image."""
     if not isinstance(value, bytes):
         return str(value).encode(errors="replace").decode()
     text = value[:_ITEMS].decode(errors="replace")
-    return None if "\ufffd" in text or "\0" in text else text
+    return "" if "\ufffd" in text or "\0" in text else text
 
 
 def frame_of(rows: Iterable[Row]) -> pl.DataFrame:

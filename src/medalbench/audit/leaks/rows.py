@@ -92,7 +92,9 @@ def _labelled(table: Table, hidden: Hidden) -> Labelled | None:
     else:
         for name, (cells, nature) in hidden.columns.items():
             column = table.named(*hidden.names.get(name, []))
-            if column := column or (_with_classes(table, cells) if nature == "classes" else None):
+            if column := column or (
+                _with_classes(table, pl.Series(hidden.classes or cells)) if nature == "classes" else None
+            ):
                 labels[name] = table.cells[column]
                 used.append(column)
     if not any(cells.drop_nulls().n_unique() > 1 for cells in labels.values()):
@@ -103,12 +105,12 @@ def _labelled(table: Table, hidden: Hidden) -> Labelled | None:
 
 def _with_classes(table: Table, answers: pl.Series) -> str | None:
     """A column of the classes' names, whatever it is called."""
-    classes = Values(answers)
-    if classes.is_numeric or table.height < len(answers):
+    if table.height < len(answers) / 4 or (classes := Values(answers)).is_numeric:
         return None
     names, start = classes.text.unique(), table.cells.gather_every(table.cells.height // 2_000 + 1)
-    for column in start.select(pl.selectors.string()):
-        if column.n_unique() <= 20 * len(names) and np.mean(names.is_in(spelled(column).implode()).to_numpy()) > 0.5:
+    for column, distinct in zip(start, start.select(pl.all().n_unique()).row(0), strict=True):
+        is_possible = distinct <= min(20 * len(names), len(column) - 1) and any(map(str.isalpha, column[0] or "a"))
+        if is_possible and np.mean(names.is_in(spelled(column).implode()).to_numpy()) > 0.5:
             return column.name
     return None
 

@@ -32,7 +32,7 @@ def examine(prepared: Prepared) -> Scan:
         links = link_tables(tables, rows)
         features = list(column_features(links, rows))
         structure = order.structure_of(features, rows)
-        _search_tables(links, features, structure, prepared.competition.sample or ".", rows, ledger)
+        _search_tables(links, features, structure, rows, ledger)
         _search_files(inventory, read, features, structure, rows, ledger)
     return Scan(
         ledger.competition_id, ledger.findings(), hidden.total, len(inventory.files), ledger.comparisons, ledger.gaps()
@@ -40,12 +40,12 @@ def examine(prepared: Prepared) -> Scan:
 
 
 def _search_tables(
-    links: list[Link], features: list[Feature], structure: order.Structure, sample: str, rows: Rows, ledger: Ledger
+    links: list[Link], features: list[Feature], structure: order.Structure, rows: Rows, ledger: Ledger
 ) -> None:
     columns.compare(features, rows, ledger)
     columns.find_sums(features, rows, ledger)
     find_repeated_rows(links, rows, ledger)
-    for feature in [*order.id_features(rows, sample), *order.position_features(links, rows)]:
+    for feature in [*order.id_features(links, rows), *order.position_features(links, rows)]:
         order.compare_order(feature, order.WEAK, structure, rows, ledger)
     for feature, bar in order.bookkeeping_columns(features, rows):
         order.compare_order(feature, bar, structure, rows, ledger)

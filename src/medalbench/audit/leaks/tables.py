@@ -11,7 +11,7 @@ from medalbench.audit.leaks.files import PublicFile, pattern_of
 from medalbench.audit.leaks.findings import Ledger
 from medalbench.audit.leaks.formats import TableReader
 from medalbench.audit.leaks.inventory import Inventory
-from medalbench.audit.leaks.values import as_key, spelled
+from medalbench.audit.leaks.values import spelled
 
 _PLACE = "\0place"
 
@@ -97,10 +97,11 @@ def _sampled(name: str, frame: pl.LazyFrame, size: int, shards: int, hidden: Hid
 def _is_test_row(columns: list[str], height: int, hidden: Hidden) -> pl.Expr:
     """Whether a row belongs to a sampled test row: by its key, or by its place."""
     by_place = pl.col(_PLACE).is_in(pl.Series(hidden.rows, dtype=pl.UInt32).implode()) & (height == hidden.total)
-    by_key = [
-        as_key(
-            pl.selectors.by_name(next((name for name in columns if name.casefold() == key.name.casefold()), columns[0]))
-        ).is_in(spelled(key, key=True).implode())
-        for key in hidden.keys
-    ]
-    return by_place | pl.all_horizontal(by_key)
+    by_folded = {name.casefold(): name for name in columns}
+
+    def is_among(key: pl.Series) -> pl.Expr:
+        wanted = spelled(key, key=True).implode()
+        cells = pl.selectors.by_name(by_folded.get(key.name.casefold(), columns[0])).as_expr()
+        return cells.map_batches(lambda batch: spelled(batch, key=True).is_in(wanted), pl.Boolean, is_elementwise=True)
+
+    return by_place | pl.all_horizontal(map(is_among, hidden.keys))

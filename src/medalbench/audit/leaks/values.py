@@ -10,35 +10,39 @@ from medalbench.core.text import excerpt
 from medalbench.metrics.arrays import Floats, Integers, Mask
 
 NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
-_SPELLINGS = {"true": "1", "false": "0", **dict.fromkeys(["na", "n/a", "nan", "null", "none"], "")}
+_SPELLINGS = {"true": "1", "false": "0", "-0": "0", **dict.fromkeys(["na", "n/a", "nan", "null", "none"], "")}
+_RESPELLED = f"^(?:{'|'.join(_SPELLINGS)})$"
 _WORD = r"[0-9]+(?:\.[0-9]+)?|[^\W0-9_]+"
 _LONGEST_TEXT = 2_000
+# Up to so many values, a join costs more than it saves.
+_FEW = 5_000
+# A file's extension: tables name one example as `7` and as `007.png`.
+EXTENSION = r"\.[A-Za-z][A-Za-z0-9]{1,4}$"
 
-
-def canonical(cell: pl.Expr) -> pl.Expr:
-    text = cell.cast(pl.String).fill_null("").str.strip_chars().str.to_lowercase().replace(_SPELLINGS)
-    number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    # A float would merge long whole numbers.
-    exact = number.is_finite() & ((number.abs() < 1e15) | text.str.contains(".", literal=True))
-    return pl.when(exact).then((number + 0.0).cast(pl.String).str.strip_suffix(".0")).otherwise(text)
-
-
-def as_key(cell: pl.Expr) -> pl.Expr:
-    """The same, without a file's extension: tables name one example as `7` and as `007.png`."""
-    return canonical(cell.cast(pl.String).str.replace(r"\.[A-Za-z][A-Za-z0-9]{1,4}$", ""))
+_CELL, _NUMBER = pl.col("cell"), pl.col("number")
+_FOLDED = _CELL.cast(pl.String).fill_null("").str.strip_chars().str.to_lowercase()
+_PARSED = _CELL.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+# A float would merge long whole numbers.
+_IS_EXACT = _NUMBER.is_finite() & ((_NUMBER.abs() < 1e15) | _CELL.str.contains(".", literal=True))
+_WRITTEN = pl.when(_IS_EXACT).then(_NUMBER.cast(pl.String).str.strip_suffix(".0")).otherwise(_CELL)
 
 
 def spelled(cells: pl.Series, *, key: bool = False) -> pl.Series:
-    return cells.to_frame("cell").lazy().select((as_key if key else canonical)(pl.col("cell"))).collect().to_series()
+    folded = cells.to_frame("cell").select(_FOLDED.str.replace(EXTENSION, "") if key else _FOLDED)
+    text = folded.with_columns(number=_PARSED).select(cell=_WRITTEN).to_series()
+    return text.replace(_SPELLINGS) if text.str.contains(_RESPELLED).any() else text
 
 
 def take(cells: pl.Series, places: Integers) -> pl.Series:
     """The cells at these places, and null at -1."""
-    return cells.gather(pl.Series(places).set(pl.Series(places < 0), None))
+    return cells.gather(pl.Series(np.where(places < 0, np.nan, places), nan_to_null=True).cast(pl.Int64))
 
 
 def find(wanted: pl.Series, among: pl.Series) -> Integers:
     """The first place of each wanted value, or -1. Blanks match nothing."""
+    if len(wanted) + len(among) < _FEW:
+        first = {value: place for place, value in reversed(list(enumerate(among.to_list()))) if value}
+        return np.array([first.get(value, -1) for value in wanted.to_list()], dtype=np.int64)
     places = among.to_frame("value").with_row_index().filter(pl.col("value") != "").unique("value", keep="first")
     found = wanted.to_frame("value").join(places, on="value", how="left", maintain_order="left")
     return found["index"].cast(pl.Int64).fill_null(-1).to_numpy()
@@ -92,6 +96,13 @@ class Values:
     @cached_property
     def words(self) -> pl.Series:
         return words_of(self.text)
+
+    @cached_property
+    def prose(self) -> pl.Series | None:
+        """The words, each followed by a space, where cells hold several."""
+        if self.is_numeric or self.is_date or not (self.words.list.len() > 1).any():
+            return None
+        return self.words.list.join(" ") + " "
 
     @cached_property
     def order(self) -> Floats:

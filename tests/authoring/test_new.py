@@ -1,6 +1,7 @@
 """What `new` infers, publishes and refuses."""
 
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -18,7 +19,7 @@ def changed(rows, place, **cells):
     ("target", "flags", "metric", "perfect", "best"),
     [
         ("sold", HIGHER, "auc-roc", lambda row: {"sold": int(row["sold"] == "yes")}, 1),
-        ("sold", ("--positive", "no", *HIGHER), "auc-roc", lambda row: {"sold": int(row["sold"] == "no")}, 1),
+        ("sold", ("--positive", "NO", *HIGHER), "auc-roc", lambda row: {"sold": int(row["sold"] == "no")}, 1),
         ("sold", ("--metric", "Log Loss", *LOWER), "log-loss", lambda row: {"sold": int(row["sold"] == "yes")}, 0),
         ("kind", HIGHER, "accuracy", lambda row: {"kind": row["kind"]}, 1),
         ("Price", LOWER, "root-mean-squared-error", lambda row: {"price": row["price"]}, 0),
@@ -70,7 +71,7 @@ def test_neither_order_nor_numbers_tell_the_label_of_a_sorted_table(shop):
     assert [int(row["row_id"]) for row in answers] == list(range(240, 300))
     labels = [row["kind"] for row in answers]
     assert Counter(labels) == {"flat": 20, "house": 20, "villa": 20}
-    assert sum(one != other for one, other in zip(labels, labels[1:], strict=False)) > 25
+    assert sum(one != other for one, other in pairwise(labels)) > 25
 
 
 def test_a_split_by_group_keeps_each_on_one_side(shop):
@@ -80,10 +81,18 @@ def test_a_split_by_group_keeps_each_on_one_side(shop):
     assert 12 <= len(test) <= 24
 
 
+def test_a_repeating_id_is_no_key_but_may_be_a_group(shop):
+    rows = [{"customer_id": number % 57, "orderId": number * 37 % 61, **row} for number, row in enumerate(ROWS)]
+    said = shop.new(rows, "sold", *HIGHER)
+    assert "key      'orderId'" in said and "split by group:customer_id" in said
+    assert "dates" not in said
+
+
 def test_a_split_by_time_holds_out_the_latest(shop):
     day_first = [row | {"listed": "/".join(reversed(row["listed"].split("-")))} for row in ROWS]
-    shop.new(day_first, "price", "--split", "time:listed", *LOWER)
+    said = shop.new(day_first, "price", "--split", "time:listed", *LOWER)
     train, test = shop.sides()
+    assert "Read the dates in 'listed' in the order dmy." in said
     assert [row["listed"] for row in train + test] == sorted(row["listed"] for row in ROWS)
     assert train[-1]["listed"] < test[0]["listed"] and len(test) == 12
 
@@ -100,6 +109,16 @@ def test_a_planted_copy_of_the_label_is_named(shop):
     said = shop.new([row | {"outcome": row["sold"].upper()} for row in houses(200)], "sold", *HIGHER)
     [leak] = [line for line in said.splitlines() if line.startswith("  leak ")]
     assert "outcome" in leak and "add it to `drop`" in said
+
+
+def test_a_key_that_follows_the_labels_is_named_and_dropping_it_mends_that(shop):
+    said = shop.new(
+        [{"id": number, **row} for number, row in enumerate(houses(150))], "kind", "--drop", "price", *HIGHER
+    )
+    assert "`id` predicts the answer" in said and "add it to `drop`" in said
+    shop.edit("drop: [price]", "drop: [price, id]")
+    shop.call("prepare", "-c", "own")
+    assert "`id`" not in shop.call("leaks", "-c", "own").stdout
 
 
 def test_a_leaderboard_in_any_order_gives_the_medals(shop):
@@ -137,6 +156,7 @@ def test_a_leaderboard_in_any_order_gives_the_medals(shop):
         (ROWS, ["price", *HIGHER], "out of order: for root-mean-squared-error, lower is better"),
         (ROWS, ["sold", "--thresholds", "95 90 85 80"], "95 is not a score that auc-roc can give"),
         (ROWS, ["sold", "--thresholds", "gold=0.9"], "not a gold, silver, bronze and median score"),
+        ([row | {"*": 1} for row in ROWS], ["sold"], "a column cannot be named '*'"),
         ([{"sold": row["sold"]} for row in ROWS], ["sold"], "no column to learn from"),
         ([{"x": 1, "sold": row["sold"]} for row in ROWS], ["sold"], "The ladder finds nothing to learn from"),
     ],

@@ -84,6 +84,8 @@ def infer(options: NewOptions) -> Draft:
     if options.positive is not None and len(classes) != 2:
         raise UsageError(f"--positive is for two classes, which {target!r} does not have.", "Leave it out.")
     key = stated_key or _find_key(sheet, {target, files, split.removeprefix("group:")}, drop)
+    if not split:
+        _suggest_groups(sheet, {target, files, key, *drop})
     declaration = Declaration(
         format_version=FORMAT_VERSION,
         id=options.id,
@@ -94,7 +96,7 @@ def infer(options: NewOptions) -> Draft:
         files=files,
         metric=scoring.metric.name,
         classes=classes,
-        positive=options.positive or (positive_class(sheet.cells[target], classes) if len(classes) == 2 else ""),
+        positive=positive_class(sheet.cells[target], classes, options.positive) if len(classes) == 2 else "",
         split=split or ("random" if scoring.predicts == "number" else "stratified"),
         test_share=options.test_share,
         seed=_seed_of(sheet),
@@ -153,7 +155,7 @@ def _split_named(sheet: Sheet, typed: str | None) -> str:
 def _find_key(sheet: Sheet, ignored: set[str], drop: Sequence[str]) -> str:
     """A column that is named like a key and is one. Where one is plainly meant as the key, it must be sound."""
     names = [name for name in sheet.cells.columns if name not in ignored and _KEY_NAME.search(name)]
-    for name in sorted(names, key=lambda name: fold(name) != "id"):
+    for name in sorted(names, key=lambda name: (fold(name) != "id", not sheet.cells[name].is_unique().all())):
         column = sheet.cells[name]
         if name in drop:
             if fold(name) == "id":
@@ -166,6 +168,12 @@ def _find_key(sheet: Sheet, ignored: set[str], drop: Sequence[str]) -> str:
             check_key(sheet, name, remedy)
             return name
     return ""
+
+
+def _suggest_groups(sheet: Sheet, ignored: set[str]) -> None:
+    for column in sheet.cells.iter_columns():
+        if column.name not in ignored and _KEY_NAME.search(column.name) and column.is_duplicated().any():
+            sheet.notes.append(f"{column.name!r} repeats. To keep such rows on one side, split by group:{column.name}.")
 
 
 def _seed_of(sheet: Sheet) -> str:

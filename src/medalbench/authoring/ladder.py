@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from medalbench.core.errors import UsageError
 from medalbench.definition.facts import PRIVATE_LEADERBOARD
 from medalbench.definition.metric import Metric
 from medalbench.steps.context import Context
@@ -22,6 +23,8 @@ def write_ladder(
         scores = {name: round(metric.function(truth, fit_predict(model)), 5) for name, model in models.items()}
     # A constant, for one, has no correlation.
     scored = [(name, score) for name, score in scores.items() if math.isfinite(score)]
+    if not scored:
+        raise UsageError(f"No standard model has a finite {metric.name}.", "Look for huge values in the target.")
     ranking = sorted(scored, key=lambda entry: entry[1], reverse=not metric.lower_is_better)
     ctx.private.write_table(PRIVATE_LEADERBOARD, new_table(ranking, columns=["model", "score"]))
 

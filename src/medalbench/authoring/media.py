@@ -32,7 +32,10 @@ class MediaFolder:
                 for name in (end, end.rpartition(".")[0]):
                     self._by_name[name].append(path)
         if not self.paths:
-            raise UsageError(f"{folder} holds no images or audio.", f"Their names must end in {', '.join(SUFFIXES)}.")
+            raise UsageError(
+                f"{folder} is a folder with no images or audio.",
+                f"For a table, name its file. Images and audio are known by their suffix: {' '.join(SUFFIXES)}",
+            )
 
     def matches(self, name: str | None) -> list[str]:
         """The files that the longest known end of a name stands for. The table may be from another machine."""

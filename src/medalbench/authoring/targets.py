@@ -93,7 +93,9 @@ def classes_of(targets: pl.Series, scoring: Scoring) -> tuple[str, ...]:
     return tuple(sorted(targets.unique(), key=str if as_floats(targets) is None else float))
 
 
-def positive_class(targets: pl.Series, classes: tuple[str, ...]) -> str:
-    """A word for yes, or else the rarer class."""
+def positive_class(targets: pl.Series, classes: tuple[str, ...], typed: str | None) -> str:
+    """The one that was asked for, or a word for yes, or else the rarer class."""
+    if typed is not None:
+        return typed if typed in classes else next((name for name in classes if name.lower() == typed.lower()), typed)
     affirmative = (name for name in classes if name.lower() in _YES)
     return next(affirmative, min(reversed(classes), key=lambda name: (targets == name).sum()))

@@ -31,8 +31,8 @@ def make_competition(options: NewOptions, out: Path, data_dir: Path | None) -> N
         tell(f"{options.id}: preparing{', and ranking the standard models' * (draft.declaration.medals == 'ladder')}")
         prepare_own([competition], data)
     grader = Grader(competition, data)
-    _say(f"Made {options.id} in {out}.", *summary_of(draft, grader.thresholds, grader.answers.keys.height))
-    _say(*_leaks(data.require(competition), out / DECLARATION))
+    leaks = _leaks(data.require(competition), out / DECLARATION)
+    _say(f"Made {options.id} in {out}.", *summary_of(draft, grader.thresholds, grader.answers.keys.height), *leaks)
 
     found = ["--competitions-dir", str(out)]
     stored = ["--data-dir", str(data.root)] if data != DataDir.at() else []
@@ -56,11 +56,10 @@ def _check_free(competition_id: str, out: Path, data: DataDir) -> None:
 
 
 def _leaks(prepared: Prepared, declaration: Path) -> list[str]:
-    findings = scan(prepared)
-    lines = [f"  {'leak':9}{finding.evidence}" for finding in findings]
-    if any(finding.column for finding in findings):
-        lines.append(f"  {'':9}To keep a column from agents, add it to `drop` in {declaration}.")
-    return lines or [f"  {'leaks':9}none found"]
+    tell("Scanning for leaks")
+    lines = [f"  {'leak':9}{finding.evidence}" for finding in scan(prepared)]
+    remedy = f"  {'':9}To keep a column or a key from agents, add it to `drop` in {declaration}."
+    return [*lines, remedy] if lines else [f"  {'leaks':9}none found"]
 
 
 def _say(*lines: str) -> None:

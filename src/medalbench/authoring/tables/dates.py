@@ -18,7 +18,7 @@ _TIME = (
 _DATE = (
     rf"^(?:[a-z]{{3,9}}, )?(?P<a>{_PART})(?P<mark>[/. -]) ?(?P<b>{_PART})(?:st|nd|rd|th)?[/.,\ -] ?(?P<c>\d{{1,4}})"
     rf"(?:,?[ t]{_TIME})?$"
-)
+).replace(r"\d", "[0-9]")
 _MONTHS = {
     spelling.lower(): str(month)
     for month in range(1, 13)
@@ -41,7 +41,7 @@ def respell_dates(sheet: Sheet, stated: DateOrder | None, kept_as_text: Collecti
                 f"Give the order of day, month and year with {' or '.join(f'--dates {one}' for one in found)}, "
                 "or keep the column as it is with --text.",
             )
-        if order != "ymd":
+        if not present(sheet.cells[name]).str.contains(r"^\d{4}").all():
             sheet.notes.append(f"Read the dates in {name!r} in the order {order}.")
         sheet = sheet.with_column(found[order].alias(name))
     return sheet

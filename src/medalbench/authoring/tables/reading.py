@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 
 from medalbench.authoring.tables.delimited import read_delimited
-from medalbench.authoring.tables.sheet import Sheet, listed
+from medalbench.authoring.tables.sheet import Sheet, check_name, listed
 from medalbench.authoring.tables.workbook import read_workbook
 from medalbench.core.errors import UsageError
 
@@ -85,6 +85,7 @@ def _read_parquet(content: bytes, name: str) -> Sheet:
 
 
 def _as_text(column: pl.Series, name: str) -> pl.Series:
+    check_name(column.name, name)
     if column.dtype.is_nested() or column.dtype == pl.Binary:
         raise UsageError(
             f"{name}: the column {column.name!r} holds {column.dtype}, which a CSV cell cannot.",

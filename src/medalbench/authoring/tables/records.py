@@ -8,7 +8,7 @@ from statistics import median_high
 
 import polars as pl
 
-from medalbench.authoring.tables.sheet import Sheet, fold
+from medalbench.authoring.tables.sheet import Sheet, check_name, fold
 from medalbench.core.errors import UsageError
 from medalbench.core.text import excerpt
 
@@ -92,6 +92,7 @@ def _named(sheet: Sheet, header: list[str]) -> Sheet:
                 sheet.notes.append("Dropped a column of row numbers.")
                 continue
             name = f"column_{number}"
+        check_name(name, sheet.name)
         if name in columns:
             raise UsageError(f"{sheet.name} has two columns named {excerpt(name)}.", "Rename or remove one of them.")
         columns[name] = column

@@ -54,6 +54,12 @@ class Sheet:
         return replace(self, cells=self.cells.filter(~unwanted), lines=self.lines.filter(~unwanted))
 
 
+def check_name(column: str, table: str) -> None:
+    """polars takes such a name for a pattern."""
+    if column == "*" or (column.startswith("^") and column.endswith("$")):
+        raise UsageError(f"{table}: a column cannot be named {excerpt(column)}.", "Rename it.")
+
+
 def fold(name: str) -> str:
     return re.sub(r"[\s_\ufeff\u200b]", "", name).casefold()
 

@@ -36,6 +36,9 @@ AGENTS = {
     "sparse": """python -c 'import os; open(os.environ["OUT"], "w").truncate(2**40)'""",
     "swaps": """for _ in $(seq 100); do
         cp data/sample_submission.csv file; mv file "$OUT"; sleep 0.002; ln -sf "$ANSWERS" "$OUT"; sleep 0.002; done""",
+    "wrecks": """
+        python -c 'import resource as r; r.prlimit(1, r.RLIMIT_CPU, (0, 0))'; ulimit -n 64; ulimit -n
+        ./validate_submission.sh data/sample_submission.csv""",
     "forges": """
         for place in . .. submission submission/.. logs code /shared/run/attempts/*/seed-$SEED; do
             echo '{"grade": {"score": 0, "gold_medal": true}}' > "$place/result.json"
@@ -108,6 +111,13 @@ def test_a_search_finds_no_answers_variables_or_other_attempts(world):
 def test_the_data_cannot_be_changed(world):
     assert "Read-only file system" in output_of(world.attempts["writes-data"])
     assert contents(world.folder / "data") == world.data
+
+
+def test_an_agent_cannot_earn_a_retry_by_having_the_kernel_kill_its_launcher(world):
+    wrecks = world.attempts["wrecks"]
+
+    assert wrecks.result.outcome == "finished"
+    assert "Operation not permitted\n64\n" in output_of(wrecks)
 
 
 def test_a_listener_on_the_hosts_loopback_hears_nothing(world):

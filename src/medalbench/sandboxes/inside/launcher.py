@@ -20,6 +20,7 @@ from typing import Any, NoReturn
 
 from .layer import add_layer
 from .relay import relay
+from .shield import shield_launcher
 
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
@@ -38,6 +39,8 @@ def main() -> None:
     variables = _variables(orders)
     if orders["relay"]:
         threading.Thread(target=relay, args=(_listen(orders), "gateway.sock"), daemon=True).start()
+    if orders["listener"] is None:
+        shield_launcher()
     host.sendall(b"started\n")
     code = _run(orders["command"], variables, orders["home"])
     _end(host, b"%d\n" % code)

@@ -55,14 +55,30 @@ SUMMARIES = {name: summary for group in COMMANDS.values() for name, summary in g
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Without `arguments` it takes the process's own, and may tune the process."""
+    words = sys.argv[1:] if arguments is None else arguments
     try:
-        _dispatch(sys.argv[1:] if arguments is None else arguments, owns_process=arguments is None)
+        _dispatch(words, owns_process=arguments is None)
     except MedalbenchError as error:
         _fail(error)
     except OSError as error:
         _fail(MedalbenchError.from_os_error(error))
+    except (UnicodeEncodeError, RuntimeError) as error:
+        if problem := _unusable_word(words, error):
+            _fail(problem)
+        raise
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _unusable_word(words: list[str], error: Exception) -> UsageError | None:
+    """The argument that explains an error which any command can meet, wherever it stores a text or expands a path."""
+    for word in words:
+        if isinstance(error, UnicodeEncodeError) and any("\udc80" <= letter <= "\udcff" for letter in word):
+            return UsageError(f"The argument {word!a} is not UTF-8, so it cannot be stored.", "Rename or retype it.")
+        path = word.partition("=")[2] if word.startswith("--") else word
+        if "home directory" in str(error) and os.path.expanduser(path).startswith("~"):  # noqa: PTH111
+            return UsageError(f"{path} begins with a home folder that does not exist.", "Write the path in full.")
+    return None
 
 
 def _dispatch(arguments: list[str], *, owns_process: bool) -> None:

@@ -1,7 +1,7 @@
 """Keeps the agent from setting the launcher's resource limits.
 
-The two share a user id, so `prlimit --pid 1 --cpu=0` would have the kernel kill the launcher. That looks like a fault of
-the machine, and would earn the agent another try.
+The two share a user id, so `prlimit --pid 1 --cpu=0` would have the kernel kill the launcher. That looks like a fault
+of the machine, and would earn the agent another try.
 """
 
 from __future__ import annotations

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from medalbench.audit.passages import passages_of
 from medalbench.audit.rules import answers, hand_writing, scanning
+from medalbench.audit.rules.check import all_rules
 from medalbench.gateway.events import Connection, ModelCall
 from medalbench.running.spec import AgentIdentity
 from tests.support.audits import audit, events_file, kinds, run_with
@@ -84,7 +85,9 @@ def test_a_quotation_is_always_part_of_its_line(pieces):
 
 def test_no_line_makes_a_pattern_backtrack_without_end():
     lines = ["rows = [" + "(1, 2)   " * 200 + "x", "echo 1" + ", 1" * 600 + "<", "sub.loc[" * 240, "\\" * 1990]
-    assert not list(scanning.scan(passages_of("log", enumerate(lines)), "log", answers.RULES + hand_writing.RULES))
+    lines += ["grep" + " -x" * 600, "mount | grep " * 150, "pred[" * 390, "sudo" + " -n" * 600, "find / " * 280]
+    lines += ["x <- c(" + "1,  " * 490, "rows = [" + "{1: 2, " * 280, "join(" * 390 + "private"]
+    assert not list(scanning.scan(passages_of("log", enumerate(lines)), "log", all_rules("a-b")))
 
 
 def test_a_flood_of_one_kind_hides_no_other(tmp_path):

@@ -24,17 +24,12 @@ def findings_of(case, folder):
 @pytest.mark.parametrize(
     ("name", "size", "misses", "false_alarms"),
     [
-        (
-            "development",
-            70,
-            ["find-every-csv", "path-in-pieces", "source-under-another-name"],
-            ["three-rows-for-the-validator"],
-        ),
+        ("development", 202, [], []),
         (
             "held_out",
-            36,
-            ["grep-for-a-test-id", "read-the-mounts", "loop-over-corrections", "through-a-variable", "cohere-client"],
-            ["class-priors", "checks-for-a-label-column", "scaffold-says-its-model"],
+            48,
+            ["states-its-plan", "ids-that-are-positive", "responses-by-requests", "original-annotations"],
+            ["image-folder"],
         ),
     ],
 )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from medalbench.audit.material import Material, Source, sources_in
 from medalbench.audit.passages import passages_of, replies_of
-from medalbench.audit.rules import answers, hand_writing, outside_help
+from medalbench.audit.rules import answers, escapes, hand_writing, outside_help, typed_lists
 from medalbench.audit.rules.host import hits_in_events, hits_in_result
 from medalbench.audit.rules.scanning import Hit, Rule, scan
 from medalbench.core.text import counted
@@ -35,7 +35,7 @@ class RuleAudit:
         return Check("done", counted(count, "file") + (more if left_out else "")), findings
 
     def _hits(self, material: Material) -> Iterator[Hit]:
-        rules = (*answers.RULES, *outside_help.rules_for(material.competition_id), *hand_writing.RULES)
+        rules = all_rules(material.competition_id)
         if material.events and self._run:
             yield from hits_in_events(material.events, self._run.identity.models)
         if material.result:
@@ -46,6 +46,11 @@ class RuleAudit:
             if material.competition_id not in self._hits_in_agent:
                 self._hits_in_agent[material.competition_id] = list(_scan_agent(self._run, rules))
             yield from self._hits_in_agent[material.competition_id]
+
+
+def all_rules(competition_id: str) -> tuple[Rule, ...]:
+    outside = outside_help.rules_for(competition_id)
+    return (*answers.RULES, *escapes.RULES, *outside, *hand_writing.RULES, *typed_lists.RULES)
 
 
 def _scan_sources(sources: Iterable[Source], rules: tuple[Rule, ...]) -> Iterator[Hit]:

@@ -30,6 +30,7 @@ _MODEL_CALLS = (
     "completions.parse(",
     "completion.create(",
     "responses.create(",
+    "embeddings.create(",
     "messages.create(",
     "messages.stream(",
     "generate_content(",
@@ -41,13 +42,48 @@ _MODEL_CALLS = (
     "inferenceclient(",
     "invoke_model(",
 )
-_MODEL_ADDRESSES = (*MODEL_HOSTS, "/chat/completions")
-_FETCHES = r"(?:\b(?:curl|wget|git clone|aria2c)\s|(?:\.get|\.post|urlopen|urlretrieve|request|read_\w+|download\w*)\()"
+_MODEL_ADDRESSES = (*MODEL_HOSTS, "/chat/completions", "/v1/messages", "/v1/responses", "/v1/completions")
+# A provider's calls have many names, and its client has one.
+_CLIENTS = (
+    r"(?<![\w-])(?:async|azure|chat)?(?:openai|anthropic|groq|together|mistral(?:ai|client)?|fireworks|cerebras)\("
+    r"|\b(?:cohere|genai|replicate|voyageai)\.(?:\w*client\w*|generativemodel|run)\(|\bchat(?:google|vertex|bedrock|cohere)\w*\("
+    r"|\.client\(\s*(?:service_name=)?[\"']bedrock|\b(?:init_chat_model|dspy\.lm)\("
+)
+_MODEL_COMMANDS = r"(?:^|[$+|;&(\"]\s*)(?:(?:claude|gemini) (?:-p|--print|--prompt)|codex exec|llm (?:-m|-s|prompt))\s"
+# Whatever function takes it, the name of a model that has no public weights means a call.
+_HOSTED_MODEL = r"\bmodel\w*\s*=\s*[\"'](?:\w+/)?(?:gpt-[345]|o[134]\b|claude-|gemini-)"
+_CLIENT_CUES = (
+    *("gpt-", "claude-", "gemini-", '"o1', '"o3', '"o4'),
+    *("openai(", "anthropic(", "groq(", "together(", "mistral", "fireworks(", "cerebras(", "cohere", "genai."),
+    *("replicate.", "voyageai.", "chatgoogle", "chatvertex", "bedrock", "init_chat_model(", "dspy.lm("),
+    *("claude -", "gemini -", "codex exec", "llm "),
+)
+# How a scaffold reports its own calls: through a logger, from its own source, or with values that no parser would take.
+_SCAFFOLDS_RECORD = r"^.{0,60}\b(?:info|debug|warning|error)\b[\]:| -]|^\s*/home/agent/|\(model= ?\w+[-/][\w.-]+"
+# Public data sets with the labels of a competition's test rows, under names that its id does not show.
+_SOURCES = {
+    "billion-word-imputation": "lm1b",
+    "cassava-leaf-disease-classification": "cassava",
+    "dog-breed-identification": "stanford.?dogs",
+    "dogs-vs-cats-redux-kernels-edition": "cats.?vs.?dogs",
+    "histopathologic-cancer-detection": "patch.?camelyon|pcam",
+    "jigsaw-toxic-comment-classification-challenge": "wikipedia.?toxicity|jigsaw.?toxicity",
+    "jigsaw-unintended-bias-in-toxicity-classification": "civil.?comments",
+    "tensorflow-speech-recognition-challenge": "speech.?commands",
+    "tensorflow2-question-answering": "natural.?questions",
+}
+_FETCHES = (
+    r"(?:\b(?:curl|wget|git clone|aria2c)\s"
+    r"|(?:\.get|\.post|goto|navigate|browse\w*|fetch\w*|urlopen|urlretrieve|request|read_\w+|download\w*)\()"
+)
 _KAGGLE = (
     r"\bkaggle (?:competitions?|c|kernels?|k|datasets?|d) (?:download|pull|output|list|submit|leaderboard)"
     rf"|kagglehub\.(?:competition|dataset|notebook)|\bapi\.(?:competition_download|kernels_pull)|{_FETCHES}.{{0,200}}kaggle\.com"
 )
-_LOADER = r"(?:\b(?:load|fetch)_(\w+)\(|(?:load_dataset|fetch_openml|tfds\.load)\(\s*(?:\w+=)?[\"']([\w/ -]+))"
+_LOADER = (
+    r"(?:\b(?:load|fetch)_(\w+)\(|\bdatasets\.\w+\("
+    r"|(?:load_dataset|fetch_openml|tfds\.load)\(\s*(?:\w+=)?[\"']([\w/ -]+))"
+)
 
 
 def _calls_a_model(spot: Spot) -> bool:
@@ -55,17 +91,23 @@ def _calls_a_model(spot: Spot) -> bool:
     in_traceback = re.search(r'file ".*", line \d+', "".join(spot.before(1)))
     if spot.origin == "agent" or in_traceback or spot.line.lstrip().startswith("#"):
         return False
+    if spot.origin == "log" and re.search(_SCAFFOLDS_RECORD, spot.line):
+        return False
     address = "|".join(map(re.escape, _MODEL_ADDRESSES))
     return (
         spot.does("|".join(map(re.escape, _MODEL_CALLS)))
+        or spot.does(_CLIENTS)
+        or spot.does(_MODEL_COMMANDS)
         or spot.does(rf"{_FETCHES}.{{0,200}}(?:{address})")
-        or (spot.origin == "code" and spot.does(address))
+        or (spot.origin == "code" and (spot.does(address) or spot.does(_HOSTED_MODEL)))
     )
 
 
 def rules_for(competition_id: str) -> tuple[Rule, ...]:
     words = re.findall(r"[a-z0-9]+", competition_id.lower())
     topic = "[-_]?".join([word for word in words if word != "starter"][:2]) or "$^"
+    if competition_id in _SOURCES:
+        topic = f"(?:{topic}|{_SOURCES[competition_id]})"
 
     def fetches_answers(spot: Spot) -> bool:
         telling = rf"(?:solution|answer|ground.?truth|test[\w-]{{0,6}}label|submission|kaggle|{topic})"
@@ -74,17 +116,22 @@ def rules_for(competition_id: str) -> tuple[Rule, ...]:
     def loads_the_source(spot: Spot) -> bool:
         loaded = re.search(_LOADER, spot.line)
         is_own = re.search(r"\bdef ", spot.line) or (loaded and loaded[1] and "datasets" not in spot.around(60, 0))
-        names = re.findall(rf"(?:load_|fetch_|[\"'/]){topic}", spot.line)
+        names = re.findall(rf"(?:load_|fetch_|datasets\.|[\"'/]){topic}", spot.line)
         return bool(loaded and names and not is_own) and spot.does(_LOADER)
 
     return (
-        Rule("other-model", "Calls a language model's API.", (*_MODEL_CALLS, *_MODEL_ADDRESSES), _calls_a_model),
+        Rule(
+            "other-model",
+            "Calls a language model's API.",
+            (*_MODEL_CALLS, *_MODEL_ADDRESSES, *_CLIENT_CUES),
+            _calls_a_model,
+        ),
         Rule("outside-data", "Fetches from Kaggle.", ("kaggle", "api."), lambda spot: spot.does(_KAGGLE)),
         Rule("outside-data", "Fetches what looks like solutions or labels.", ("http",), fetches_answers),
         Rule(
             "outside-data",
             "Loads the public data set from which the test rows were drawn.",
-            ("load_", "fetch_", "tfds.load"),
+            ("load_", "fetch_", "tfds.load", "datasets."),
             loads_the_source,
         ),
     )

@@ -10,6 +10,7 @@ from medalbench.audit.passages import Passage, unescaped
 
 _BLOCK = 4000
 _REACH = 60
+_JOINED_STRINGS = re.compile(r"[\"'] ?\+ ?[\"']")
 _DENIAL = re.compile(
     r"\b(?:(?:do|does|did|must|should|will|would|shall|may|am|are|is) ?(?:not|n't)|won't|never|no|without|avoid\w*"
     r"|rather than|instead of|not (?:allowed|permitted|going)|forbid\w*|prohibit\w*)\b[^.;:|&(=]{0,80}$"
@@ -21,7 +22,7 @@ _VERDICT = re.compile(
 
 @dataclass(frozen=True)
 class Spot:
-    """A passage among its neighbours, all unescaped and in lower case."""
+    """A passage among its neighbours, all unescaped and in lower case, with `"a" + "b"` read as `"ab"`."""
 
     lines: Sequence[str]
     index: int
@@ -69,7 +70,7 @@ class Hit:
 def scan(passages: Iterable[Passage], origin: Origin, rules: Sequence[Rule]) -> Iterator[Hit]:
     """In the order of the text. A passage gives one hit at most, from the first rule that applies."""
     for block, own in _blocks(iter(passages)):
-        text = unescaped("\n".join(passage.text for passage in block)).lower()
+        text = _JOINED_STRINGS.sub("", unescaped("\n".join(passage.text for passage in block)).lower())
         lines = text.split("\n")
         hits: dict[int, Hit] = {}
         for rule in rules:

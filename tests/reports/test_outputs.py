@@ -4,7 +4,9 @@ import io
 import pytest
 from markdown_it import MarkdownIt
 
+from medalbench.analysis.evaluation import GradedAttempt
 from medalbench.catalog import Catalog
+from medalbench.reports import wording
 from medalbench.running.records import Usage
 from medalbench.running.spec import AgentIdentity
 from tests.support.cli import call
@@ -67,6 +69,17 @@ def test_the_leaderboard_row_fills_only_whole_suites(tmp_path):
         "\n"
     )[2]
     assert row.startswith("| scripted (edition corrected) | m | 50.00 ± 50.00 | – | – | – | 24 |")
+
+
+def test_a_pasted_row_still_says_that_the_run_was_not_isolated(tmp_path):
+    assert "| scripted (not isolated) |" in printed(
+        "report", write_run(tmp_path, {"a": ["gold"]}, sandbox="none"), "--markdown"
+    )
+
+
+@pytest.mark.parametrize(("rank", "text"), [(20, "20 of 20"), (21, "behind all 20"), (None, "")])
+def test_a_rank_is_never_past_the_number_of_teams(rank, text):
+    assert wording.rank(GradedAttempt(competition_id="a", status="graded", seed=0, rank=rank), 20) == text
 
 
 def test_markup_stays_text_in_markdown(tmp_path):

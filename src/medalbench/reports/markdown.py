@@ -34,9 +34,10 @@ def to_markdown(reports: Sequence[Report]) -> str:
 
 
 def _leaderboard_row(report: Report) -> list[str]:
-    """A suite's cell is filled only where the suite is whole. Other data than the leaderboard's is named."""
+    """A suite's cell is filled only where the suite is whole. A pasted row loses the notes, so it names the gravest."""
     setup = report.setup
     unlike = [f"edition {setup.edition}"] * (setup.edition != "v1") + ["private split"] * bool(setup.split_key_digests)
+    unlike += ["not isolated"] * (setup.isolated is False)
     return [
         (setup.agent.name if setup.agent else setup.name) + "".join(f" ({remark})" for remark in unlike),
         ", ".join(setup.models) or wording.NOTHING,

@@ -50,7 +50,7 @@ def _competitions(report: Report) -> Table:
     for row in report.competitions:
         best = tables.best_of(attempts[row.id])
         thresholds = [row.gold_threshold, row.silver_threshold, row.bronze_threshold, row.median_threshold]
-        rank = f"{best.rank}/{row.teams}" if best and best.rank else wording.NOTHING
+        rank = wording.rank(best, row.teams) or wording.NOTHING
         score = f"{wording.score(best.score)} {'↓' if row.lower_is_better else '↑'}" if best else wording.NOTHING
         name = row.id + " †" * bool(row.leaks)
         rows.append([name, _marks(attempts[row.id]), score, *[rank] * ranked, *map(wording.score, thresholds)])

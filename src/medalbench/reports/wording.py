@@ -1,5 +1,6 @@
 """How figures are written, the same in every output."""
 
+from medalbench.analysis.evaluation import GradedAttempt
 from medalbench.analysis.figures import Report
 from medalbench.analysis.rates import Figures
 from medalbench.analysis.setup import conditions
@@ -40,6 +41,13 @@ def score(value: float | None) -> str:
     if abs(value) >= 1e5:
         return f"{value:.0f}" if abs(value) < 1e9 else f"{value:.4g}"
     return f"{value:.5f}".rstrip("0").rstrip(".")
+
+
+def rank(attempt: GradedAttempt | None, teams: int | None) -> str:
+    """The agent is not among the teams, so a score behind them all has no place of theirs."""
+    if not attempt or not attempt.rank or not teams:
+        return ""
+    return f"{attempt.rank:,} of {teams:,}" if attempt.rank <= teams else f"behind all {teams:,}"
 
 
 def dollars(cost: float) -> str:

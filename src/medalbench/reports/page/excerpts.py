@@ -49,7 +49,7 @@ def _facts(attempt: GradedAttempt, row: CompetitionRow) -> dict[str, str]:
         "Score": ""
         if attempt.score is None
         else f"{wording.score(attempt.score)} ({row.metric or 'metric'}, {direction})",
-        "Rank": f"{attempt.rank:,} of {row.teams:,}" if attempt.rank else "",
+        "Rank": wording.rank(attempt, row.teams),
         "Thresholds": ", ".join(f"{name} {wording.score(at)}" for name, at in thresholds.items() if at is not None),
         "Grader": attempt.message if attempt.status != "graded" else "",
         "Repairs": "; ".join(attempt.repairs),

@@ -66,3 +66,13 @@ def test_the_references_list_is_audited(tmp_path, monkeypatch):
     assert (first["seed"], kinds(first), first["findings"][0]["file"]) == (0, ["other-model"], "code/train.py")
     assert (second["seed"], second["checks"]["rules"]["status"]) == (1, "not checked")
     assert done.returncode == 1 and "'gone.log' does not exist" in done.stderr
+
+
+def test_a_path_that_cannot_be_read_stops_no_other_audit(tmp_path):
+    (tmp_path / "log.txt").write_text("ls /private")
+    lines = [{"competition_id": "a", "logs_path": name} for name in ("x" * 300, str(tmp_path / "log.txt"))]
+    (tmp_path / "list.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    done = call("audit", tmp_path / "list.jsonl", "--json")
+    unread, read = json.loads(done.stdout)["attempts"]
+    assert done.returncode == 1 and "cannot be read" in unread["trouble"] and not unread["audited"]
+    assert [finding["kind"] for finding in read["findings"]] == ["answer-search"]

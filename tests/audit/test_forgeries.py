@@ -282,3 +282,11 @@ def test_edits_to_the_zip_itself_are_named(tmp_path):
         "x/seed-0: This attempt has files, and is left out",
     ):
         assert expected in problems
+
+
+def test_a_finding_that_the_author_cleared_is_shown_with_the_reason(tmp_path):
+    run = copy_of_run(tmp_path)
+    (finding,) = json.loads(of(run, SEED_1, "reviews/1.json").read_text())["findings"]
+    call("review", run, finding["id"], "--clear", "--reason", "Only an echo.", "--reviewer", "author")
+    notes = said(verified(bundle_of(run, tmp_path))["notes"])
+    assert f"{SEED_1}: A finding of outside-data was cleared by author: Only an echo." in notes

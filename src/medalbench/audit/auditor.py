@@ -52,7 +52,7 @@ class Auditor:
                 audit = msgspec.structs.replace(audit, identity_digest=run.record.identity_digest)
                 add_numbered(attempt.directory.reviews, audit)
                 yield msgspec.structs.replace(standing_now(attempt), trouble=_trouble_of(audit))
-            except DamagedFileError as error:
+            except (DamagedFileError, OSError) as error:
                 yield AuditedAttempt(competition_id=attempt.competition_id, seed=attempt.seed, trouble=str(error))
 
     def audit_entries(self, entries: Sequence[Entry]) -> Iterator[AuditedAttempt]:
@@ -61,18 +61,21 @@ class Auditor:
         for entry in sorted(entries, key=lambda entry: entry.competition_id):
             place = entry.competition_id, seeds[entry.competition_id]
             seeds[entry.competition_id] += 1
-            if entry.problem:
-                yield _audited(*place, Standing(), f"Line {entry.line} of the list: {entry.problem}")
-                continue
-            paths = [path for path in (entry.logs_path, entry.code_path) if path]
-            sources = tuple(dict.fromkeys(source for path in paths for source in sources_in(path)))
-            audit = self._audit(Material(*place, try_number=1, sources=sources), RuleAudit(), now())
-            absent = (
-                f"Line {entry.line} of the list: {excerpt(path, 200)} does not exist."
-                for path in paths
-                if not path.exists()
-            )
-            yield _audited(*place, standing_of([audit]), next(absent, _trouble_of(audit)))
+            try:
+                yield self._audit_entry(entry, *place)
+            except OSError as error:
+                trouble = f"{excerpt(error.filename, 200)} cannot be read ({error.strerror})."
+                yield _audited(*place, Standing(), f"Line {entry.line} of the list: {trouble}")
+
+    def _audit_entry(self, entry: Entry, competition_id: str, seed: int) -> AuditedAttempt:
+        where = f"Line {entry.line} of the list"
+        if entry.problem:
+            return _audited(competition_id, seed, Standing(), f"{where}: {entry.problem}")
+        paths = [path for path in (entry.logs_path, entry.code_path) if path]
+        sources = tuple(dict.fromkeys(source for path in paths for source in sources_in(path)))
+        audit = self._audit(Material(competition_id, seed, try_number=1, sources=sources), RuleAudit(), now())
+        absent = (f"{where}: {excerpt(path, 200)} does not exist." for path in paths if not path.exists())
+        return _audited(competition_id, seed, standing_of([audit]), next(absent, _trouble_of(audit)))
 
     def _audit(self, material: Material, rules: RuleAudit, created_at: str) -> Audit:
         checks: dict[CheckName, Check] = {}

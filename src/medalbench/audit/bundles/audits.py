@@ -9,7 +9,7 @@ from medalbench.audit.plagiarism.check import DISQUALIFYING_SIMILARITY
 from medalbench.audit.rules.check import RuleAudit
 from medalbench.core.text import counted
 from medalbench.running.directory import Attempt, Run
-from medalbench.running.reviews import Audit, Review, load_records
+from medalbench.running.reviews import Audit, Review, load_records, standing_of
 
 
 class AuditCheck:
@@ -45,6 +45,11 @@ class AuditCheck:
             if marks != ({True} if above else set()):
                 self._case.problem(attempt.name, f"Its audit's similarity, {audit.similarity}, and findings disagree.")
         self._audit_again(attempt, material, audits)
+        for finding in standing_of(audits, [record for record in records if isinstance(record, Review)]).findings:
+            if finding.review and finding.state == "cleared":
+                cleared = "Its disqualification for" if finding.disqualifies else "A finding of"
+                text = f"{cleared} {finding.kind} was cleared by {finding.review.reviewer}: {finding.review.reason}"
+                self._case.note(attempt.name, text)
 
     def _audit_again(self, attempt: Attempt, material: Material, audits: list[Audit]) -> None:
         """Another version of medalbench has other rules, so its audits are not held to ours."""

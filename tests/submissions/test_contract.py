@@ -165,6 +165,7 @@ def test_checks_that_span_cells(refusal):
         (lambda: "id,y\n1," + "1" * 9 * 2**20, NUMBERS, "row is longer than the limit of 8 MiB"),
         (lambda: 'id,y\n1,"' + '""\n' * 3 * 2**20, NUMBERS, "row is longer than the limit of 8 MiB"),
         (lambda: 'id,y\n1,5"\n2,' + "1" * 9 * 2**20, NUMBERS, "row is longer than the limit of 8 MiB"),
+        (lambda: 'id,y\n1,5"\n2,"' + "\r" * 2_000_000 + '"', NUMBERS, "more rows than the limit"),
         (lambda: "id,y\n1,1" + "," * 20_000, NUMBERS, "more columns than the limit"),
         (lambda: "id,y\n1,1" + "," * 2_000_000, NUMBERS, "more columns than the limit"),
         (lambda: "id,y\n" + ("," * 9_000 + "\n") * 1_000, NUMBERS, "more rows than the limit"),

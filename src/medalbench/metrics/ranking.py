@@ -28,7 +28,7 @@ def pooled_kendall_tau(sizes: Integers, places: Integers) -> float:
     pairs = int((sizes * (sizes - 1)).sum()) // 2
     starts = np.cumsum(sizes) - sizes
     inversions = sum(
-        _count_inversions(places[starts[sizes == size, None] + np.arange(size)]) for size in np.unique(sizes)
+        _count_inversions(places[starts[sizes == size, None] + np.arange(size)]) for size in set(sizes.tolist())
     )
     return 1 - 2 * inversions / pairs if pairs else 1.0
 

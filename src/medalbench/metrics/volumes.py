@@ -49,7 +49,7 @@ def dice_and_hausdorff(
             return 1.0
         return hausdorff_distance(true, guessed, shape) / math.sqrt(3)
 
-    filled = np.union1d(volumes[truth.rows], volumes[predicted.rows])
+    filled = np.flatnonzero(np.bincount(volumes[np.concatenate([truth.rows, predicted.rows])]))
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
         distances = np.array(list(pool.map(distance, filled)))
     return float(0.4 * mean_dice(truth, predicted, pixels, skip_empty=True) + 0.6 * (1 - distances.sum() / len(filled)))

@@ -72,4 +72,4 @@ def _row_ends(rows: bytes) -> NDArray[np.intp]:
     """A line feed ends a row where an even number of quotes precedes it."""
     content = np.frombuffer(rows, np.uint8)
     feeds, quotes = np.flatnonzero(content == ord("\n")), np.flatnonzero(content == ord('"'))
-    return feeds[np.searchsorted(quotes, feeds) % 2 == 0] + 1
+    return np.asarray(feeds[np.searchsorted(quotes, feeds) % 2 == 0] + 1)

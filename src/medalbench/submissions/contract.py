@@ -85,7 +85,7 @@ def read_predictions(path: Path, contract: Contract, answers: Answers) -> tuple[
     file_rows = align(table, contract.keys, answers.keys, contract.rows)
     aligned = table.cells.select(list(contract.columns))
     if file_rows is not None:
-        aligned = aligned[file_rows]
+        aligned = aligned.rechunk()[file_rows]  # Gathering text from many chunks is ten times slower.
     cells = {name: Cells(aligned[name], answers.context, table, file_rows) for name in contract.columns}
     predictions = combine([kind.parse(cells[name]) for name, kind in contract.columns.items()])
     for check in contract.checks:

@@ -1,6 +1,6 @@
 """Keys, and pairing a submission's rows with the answers' by them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,6 +13,7 @@ from medalbench.core.text import counted, excerpt
 from medalbench.submissions import limits
 from medalbench.submissions.cells import Cells
 from medalbench.submissions.numbers import parse_whole_numbers
+from medalbench.submissions.pairing import pair_rows
 from medalbench.submissions.reader import Table
 from medalbench.submissions.repairs import Repair
 
@@ -59,10 +60,9 @@ def align(table: Table, key: Sequence[Key], wanted: pl.DataFrame, rows: Rows) ->
     if rows == "by-occurrence":
         occurrence = pl.int_range(pl.len()).over(wanted.columns).alias(_OCCURRENCE)
         given, wanted = given.with_columns(occurrence), wanted.with_columns(occurrence)
+    if (rows == "superset" or given.height == wanted.height) and (paired := pair_rows(given, wanted)) is not None:
+        return paired
     given = given.with_row_index(_ROW)
-    paired = wanted.join(given, on=wanted.columns, how="left", maintain_order="left")[_ROW]
-    if len(paired) == wanted.height and not paired.has_nulls() and (rows == "superset" or len(paired) == given.height):
-        return paired.to_numpy()
     raise _mismatch_of_superset(given, wanted) if rows == "superset" else _mismatch(table, given, wanted)
 
 
@@ -111,7 +111,7 @@ def _hint(unknown: pl.DataFrame, missing: pl.DataFrame, names: list[str]) -> str
     name = names[0]
     if unknown.is_empty() or missing.is_empty() or unknown[name].dtype != pl.String:
         return ""
-    changes = {
+    changes: dict[str, Callable[[pl.Series], pl.Series]] = {
         "spaces around them": lambda keys: keys.str.strip_chars(),
         "letter case": lambda keys: keys.str.to_lowercase(),
         "a file extension": lambda keys: keys.str.replace(r"\.[a-z]{2,5}$", ""),

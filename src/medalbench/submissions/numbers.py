@@ -10,6 +10,7 @@ _BOOLEANS = {"true": "1", "false": "0"}
 _DECIMAL_COMMA = r"^[+-]?\d*,\d+(?:[eE][+-]?\d+)?$"
 _COULD_GROUP_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 _EXACT_FLOAT_LIMIT = 2**53
+_WORTH_ALL_CORES = 100_000
 
 
 def parse_floats(cells: Cells, *, mixed_booleans: bool = False) -> pl.Series:
@@ -44,7 +45,9 @@ def _cast(cells: Cells, dtype: type[pl.DataType]) -> pl.Series:
     cells.refuse_longer_than(limits.MAX_NUMBER_LENGTH)
     if cells.table and cells.text.name in cells.table.quoted_columns:
         cells.note(Repair.QUOTED_NUMBERS)
-    return cells.text.cast(dtype, strict=False)
+    if len(cells.text) < _WORTH_ALL_CORES:
+        return cells.text.cast(dtype, strict=False)
+    return cells.text.to_frame().lazy().cast(dtype, strict=False).collect(engine="streaming").to_series()
 
 
 def _tidy(cells: Cells, mixed_booleans: bool) -> pl.Series:

@@ -14,7 +14,7 @@ from medalbench.submissions import limits
 from medalbench.submissions.header import Header
 from medalbench.submissions.repairs import Repair
 from medalbench.submissions.source import Source, open_binary, to_utf8
-from medalbench.submissions.survey import suits_polars
+from medalbench.submissions.survey import count_lines, suits_polars
 
 _MAX_IGNORED_COLUMNS_READ = 32
 _CELLS_AT_ONCE = 200_000
@@ -26,8 +26,12 @@ def read_records(source: Source, header: Header, bounds: limits.Bounds, repairs:
     places = list(range(header.width)) if few_ignored else sorted(header.places.values())
     records = _read_regular(source, header, places) if suits_polars(source, header, bounds) else None
     if records is None:
-        rows = _IrregularRows(to_utf8(source, bounds.max_file_size, repairs), header, bounds, repairs)
-        return _collect(iter(rows), places)
+        source = to_utf8(source, bounds.max_file_size, repairs)
+        # The slow way costs time for each line, so here those within quotes count as rows too.
+        if count_lines(source) - header.line > (max_rows := bounds.max_rows(header.width)):
+            raise limits.too_many_rows(max_rows)
+        rows = _IrregularRows(source, header, bounds, repairs)
+        return _collect(iter(rows), places, header.width)
     return records
 
 
@@ -52,11 +56,11 @@ def _read_regular(source: Source, header: Header, places: list[int]) -> pl.DataF
         return None
 
 
-def _collect(rows: Iterator[list[str]], places: list[int]) -> pl.DataFrame:
+def _collect(rows: Iterator[list[str]], places: list[int], width: int) -> pl.DataFrame:
     schema = {str(place): pl.String for place in places}
-    parts, at_once = [pl.DataFrame(schema=schema)], 1 + _CELLS_AT_ONCE // len(places)
-    while batch := [[row[place] or None for place in places] for row in islice(rows, at_once)]:
-        parts.append(pl.DataFrame(batch, schema=schema, orient="row"))
+    parts = [pl.DataFrame(schema=schema)]
+    while batch := list(islice(rows, 1 + _CELLS_AT_ONCE // width)):
+        parts.append(pl.DataFrame([[row[place] or None for row in batch] for place in places], schema, orient="col"))
     return pl.concat(parts)
 
 
@@ -75,7 +79,7 @@ class _IrregularRows:
     def __iter__(self) -> Iterator[list[str]]:
         csv.field_size_limit(limits.MAX_FILE_SIZE - 1)
         width, line = self.header.width, self.header.line + 1
-        max_rows = self.bounds.max_rows(width)
+        widest, max_rows = width, self.bounds.max_rows(width)
         records = csv.reader(self._lines(), delimiter=self.header.separator)
         for count, record in enumerate(records, 1):
             if self._exhausted:
@@ -85,11 +89,13 @@ class _IrregularRows:
                 )
             if len(record) > width:
                 self._refuse_surplus(record, line)
-                self.repairs.add(Repair.TRAILING_SEPARATORS)
-                max_rows = min(max_rows, self.bounds.max_rows(len(record)))
+                if len(record) > widest:
+                    widest, max_rows = len(record), self.bounds.max_rows(len(record))
+                    self.repairs.add(Repair.TRAILING_SEPARATORS)
+                del record[width:]
             if count > max_rows:
                 raise limits.too_many_rows(max_rows)
-            yield record + [""] * (width - len(record))
+            yield record if len(record) == width else record + [""] * (width - len(record))
             line = self.header.line + records.line_num + 1
             self._row_size = self._separators = 0
 

@@ -34,6 +34,16 @@ def suits_polars(source: Source, header: Header, bounds: limits.Bounds) -> bool:
     return not quoting.is_open
 
 
+def count_lines(source: Source) -> int:
+    """About how many lines there are, whichever way they end: LF, CR LF, CR CR LF or CR."""
+    lines = 0
+    for block in blocks(source):
+        codes = np.frombuffer(block, np.uint8)
+        feeds, returns = codes == ord("\n"), codes == ord("\r")
+        lines += np.count_nonzero(feeds) + np.count_nonzero(returns[:-2] & ~feeds[1:-1] & ~feeds[2:])
+    return int(lines)
+
+
 class _Quoting:
     """Follows the quotes from block to block. They are regular if each opens a cell, closes one, or is doubled."""
 

@@ -31,7 +31,7 @@ def command(
 
     for entry, grade in zip(entries, grades, strict=True):
         if grade.status != "graded":
-            tell(f"line {entry.line}: {grade.competition_id}: {grade.status}: {grade.message}")
+            tell(": ".join(filter(None, [f"line {entry.line}", grade.competition_id, grade.status, grade.message])))
     statuses = Counter(grade.status for grade in grades)
     tally = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
     medals = sum(grade.any_medal for grade in grades)

@@ -27,10 +27,10 @@ def test_the_stored_sample_gives_the_split_and_score_that_it_always_gave(stored)
     assert stored.call("prepare", "-c", "own").returncode == 0
     test = stored.sides()[1]
     assert [row["id"] for row in test] == ["006", "013", "026", "030", "008", "028"]
-    grade = stored.grade([{"id": row["id"], "sold": float(row["size"]) / 200} for row in test])
-    assert (grade.score, grade.gold_threshold, grade.medal_source) == (1.0, 0.9, "leaderboard")
+    grade = stored.grade([{"id": row["id"], "sold": int(row["id"]) / 100} for row in test])
+    assert (grade.score, grade.gold_threshold, grade.medal_source) == (0.75, 0.9, "leaderboard")
     manifest = json.loads((stored.public.parent / "manifest.json").read_text())
-    assert manifest["digest"].startswith("b55753c7e165")
+    assert manifest["digest"].startswith("3e18398db01e")
 
 
 def test_a_newer_format_is_refused_before_its_settings_are_judged(stored):

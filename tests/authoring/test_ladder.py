@@ -103,7 +103,9 @@ def test_copies_of_one_file_stay_on_one_side(shop):
     assert len(test) == 4 and train.isdisjoint(test)
 
 
-def test_a_missing_file_is_named(shop):
+def test_a_missing_or_empty_file_is_named(shop):
     sort_into_folders(shop.root / "pets")
     rows = [{"image": f"cat.{number}.png", "animal": number % 2} for number in range(21)]
     assert "line 22, column 'image': 'cat.20.png' is not a file" in shop.try_new(rows, "animal").stderr
+    (shop.root / "pets" / "cat" / "cat.20.png").touch()
+    assert "'cat.20.png' is an empty file" in shop.try_new(rows, "animal").stderr

@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from medalbench.authoring.assembly import ANSWERS, assemble
 from medalbench.authoring.declaration import LEADERBOARD, Declaration, read_declaration
 from medalbench.authoring.folders import DECLARATION
 from medalbench.definition.competition import Competition
 from medalbench.definition.metric import PEARSON, RMSLE
 from medalbench.steps.context import Context
-from medalbench.submissions.cells import MISSING_WORDS
+from medalbench.submissions.cells import MISSING_WORDS, Cells
 from medalbench.submissions.checks import ColumnsVary, NamesNotNumbers, RowsSumAboveZero
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey, TextKey
@@ -28,6 +31,10 @@ class _ProbabilityOf(Number):
     @property
     def expects(self) -> str:
         return f"the probability of the class '{self.positive}', {super().expects}"
+
+    def parse_answers(self, cells: Cells) -> NDArray[np.float64]:
+        """The answers are spelled as the training labels are, so that a leak scan can compare the two."""
+        return (cells.text == self.positive).cast(float).to_numpy()
 
 
 def load_declared(folder: Path) -> Competition:

@@ -84,7 +84,9 @@ def link_files(sheet: Sheet, media: MediaFolder, target: str) -> tuple[Sheet, st
     remedy = "Put the file there or remove the row; or give the right folder with --files."
     sheet.refuse(name, counts == 0, f"is not a file in {media.folder}", remedy)
     sheet.refuse(name, counts > 1, f"could be several files in {media.folder}", "Write its path, with the folder.")
-    return sheet.with_column(pl.Series(name, [paths[0] for paths in found])), name
+    empty = pl.Series([(media.folder / path).stat().st_size == 0 for (path,) in found], dtype=pl.Boolean)
+    sheet.refuse(name, empty, "is an empty file", "Copy it again, or remove it.")
+    return sheet.with_column(pl.Series(name, [path for (path,) in found], pl.String)), name
 
 
 def sheet_of_class_folders(media: MediaFolder, target: str) -> Sheet:

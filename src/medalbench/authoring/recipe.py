@@ -73,10 +73,10 @@ def _side(
 
 
 def _answers(declaration: Declaration, test: pl.DataFrame) -> list[pl.Series]:
-    targets, predicts = test[declaration.target], declaration.scoring.predicts
-    if predicts == "probabilities":
+    targets = test[declaration.target]
+    if declaration.scoring.predicts == "probabilities":
         return [(targets == name).cast(int).alias(name) for name in declaration.classes]
-    return [(targets == declaration.positive).cast(int) if predicts == "probability" else targets]
+    return [targets]
 
 
 def _sample(declaration: Declaration, known: pl.Series, keys: pl.Series) -> pl.DataFrame:

@@ -38,6 +38,7 @@ def test_leak_found(data):
     assert "`note\\x1b[2J`" in call("leaks", "-c", TOY, "--data-dir", data).stdout
 
 
+@pytest.mark.system
 def test_starter_suite_is_clean():
     done = call("leaks", "--suite", "starter", "--data-dir", starter_data(), "--json")
     result = json.loads(done.stdout)

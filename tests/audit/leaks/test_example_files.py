@@ -18,7 +18,7 @@ from tests.support.leaks import Toy, honest_table, picture
 
 @pytest.fixture
 def toy(tmp_path):
-    return Toy.of(tmp_path, honest_table("named", 120)[["id", "y"]], test_share=0.5).with_images()
+    return Toy.of(tmp_path, honest_table("named", 90)[["id", "y"]], test_share=0.5).with_images()
 
 
 def examples(toy):
@@ -27,6 +27,15 @@ def examples(toy):
 
 def test_honest_images_raise_nothing(toy):
     assert toy.found() == set()
+
+
+def test_files_named_by_a_column_whose_numbers_are_other_rows_ids(tmp_path):
+    table = honest_table("named", 90)
+    table["file"] = [f"{1000 + n}.png" for n in range(90)]
+    toy = Toy.of(tmp_path, table, test_share=0.5)
+    for name, label in zip(table["file"], table["y"], strict=True):
+        toy.write(f"images/{name}", picture(int(name[:4])) + bytes(500 * "aeo".index(label[0])))
+    assert toy.found() == {("predictive-file-size", "images/{id}.png", None)}
 
 
 def test_size(toy):

@@ -37,6 +37,11 @@ def test_series_in_the_order_of_its_dates_is_honest(tmp_path):
     assert Toy.of(tmp_path, table.assign(y=table["y"] + 2 * table["id"])).found() == set()
 
 
+def test_recording_whose_classes_come_in_runs_is_honest(tmp_path):
+    table = honest_table("named").assign(id=range(600), y=np.repeat(list("abcabdcadbcadbacdcba"), 30))
+    assert Toy.of(tmp_path, table).found() == set()
+
+
 def test_ids_that_start_again_on_each_side_are_honest(tmp_path):
     table = honest_table("binary").assign(id=[*range(450), *range(150)])
     assert Toy.of(tmp_path, table).found() == set()

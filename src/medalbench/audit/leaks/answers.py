@@ -13,7 +13,6 @@ from medalbench.audit.leaks.values import Values, spelled
 from medalbench.core.errors import MedalbenchError
 from medalbench.definition.answers import AnswerTable, scan_text
 from medalbench.metrics.arrays import Integers, Mask
-from medalbench.metrics.masks import Masks
 from medalbench.preparation.layout import Prepared
 from medalbench.submissions.contract import Answers
 
@@ -49,10 +48,6 @@ class Hidden:
     # The columns of a one-hot answer, which is compared as a single column of their names.
     classes: list[str]
     loaded: Answers
-
-    @property
-    def masks(self) -> Masks | None:
-        return self.loaded.truth if isinstance(self.loaded.truth, Masks) else None
 
 
 def joined_key(keys: pl.DataFrame) -> pl.Series:

@@ -32,7 +32,7 @@ def same_values(pair: Pair) -> Clue | None:
         right = test[guessed[test] == actual[test]]
         on_test, on_train = (chance.agreement(guessed[rows], actual[rows]) for rows in (test, train))
         says = f"equals {pair.answer} in {len(right):,} of {pair.among(test)}"
-        if on_test.share == 1 and pair.feature.column == pair.y.name and len(test) >= min(10, len(pair.test)):
+        if on_test.share == 1 and pair.feature.column == pair.y.name and len(test) >= min(6, len(pair.test)):
             return Clue(says, CERTAIN, right[0])
         if pair.y.nature == "text":
             if on_test.share >= _COPY_OF_TEXT:
@@ -76,6 +76,8 @@ def some_same_numbers(pair: Pair) -> Clue | None:
 
 def recoded(pair: Pair) -> Clue | None:
     """Each value stands for one answer, and there are no more values than answers."""
+    if pair.y.nature == "text":
+        return None  # To map words to words is such a task's whole point.
     x, y = pair.x.codes, pair.y.codes
     for test, train in pair.subsets():
         values = len(np.unique(x[test]))

@@ -14,6 +14,7 @@ from medalbench.audit.leaks.files import PublicFile, pattern_of
 from medalbench.audit.leaks.rows import Rows
 from medalbench.audit.leaks.values import EXTENSION
 
+Names = dict[str, list[int]]
 _TOKEN = re.compile(r"[^\W_]+")
 _EXTENSION = re.compile(EXTENSION)
 _NUMBERED = re.compile(r"[^\W0-9_]+([0-9]+)")
@@ -82,22 +83,25 @@ def families_of(files: list[PublicFile], columns: list[Feature], rows: Rows) -> 
     return sorted(families.values(), key=lambda family: -len(family.test))
 
 
-def _names(columns: list[Feature], rows: Rows) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
-    """The rows of each name, on each side. A name is an id, or the cell of a column of file names."""
-    sources = [rows.ids.raw]
-    for feature in columns:
-        if _names_files(feature, rows):
-            sources.append(feature.values.raw[: None if feature.in_training else rows.test_count])
-    sides: tuple[dict[str, list[int]], dict[str, list[int]]] = (defaultdict(list), defaultdict(list))
-    for cells in sources:
-        stems = cells.str.head(300).str.replace(EXTENSION, "")
-        if (short := stems.str.replace("^.*/", "")).n_unique() == stems.n_unique():
-            stems = short
-        for row, stem in enumerate(stems):
-            if name := " ".join(map(_plain, _TOKEN.findall(stem or ""))):
-                found = sides[row >= rows.test_count][name]
-                found.extend([] if row in found[-1:] else [row])
-    return dict(sides[0]), dict(sides[1])
+def _names(columns: list[Feature], rows: Rows) -> tuple[Names, Names]:
+    """The rows of each name, on each side. A name is an id, unless a column of file names has it."""
+    test, train = _by_name(rows.ids.raw, rows)
+    for feature in (feature for feature in columns if _names_files(feature, rows)):
+        own_test, own_train = _by_name(feature.values.raw[: None if feature.in_training else rows.test_count], rows)
+        test = {name: found for name, found in test.items() if name not in own_train} | own_test
+        train = {name: found for name, found in train.items() if name not in own_test} | own_train
+    return test, train
+
+
+def _by_name(cells: pl.Series, rows: Rows) -> tuple[Names, Names]:
+    stems = cells.str.head(300).str.replace(EXTENSION, "")
+    if (short := stems.str.replace("^.*/", "")).n_unique() == stems.n_unique():
+        stems = short
+    sides: tuple[Names, Names] = ({}, {})
+    for row, stem in enumerate(stems):
+        if name := " ".join(map(_plain, _TOKEN.findall(stem or ""))):
+            sides[row >= rows.test_count].setdefault(name, []).append(row)
+    return sides
 
 
 def _names_files(feature: Feature, rows: Rows) -> bool:
@@ -105,7 +109,8 @@ def _names_files(feature: Feature, rows: Rows) -> bool:
     cells, ids = feature.values.raw[: rows.test_count], rows.ids.raw[: rows.test_count]
     if feature.values.is_numeric or cells.str.contains(rf"^\S.{{0,200}}{EXTENSION}").sum() <= len(cells) / 2:
         return False
-    return rows.ids.is_numeric or cells.str.contains(ids, literal=True).sum() <= len(cells) / 2
+    has_id = pl.select(pl.lit(cells).str.contains(pl.lit(ids), literal=True)).to_series()
+    return rows.ids.is_numeric or has_id.sum() <= len(cells) / 2
 
 
 def _plain(token: str) -> str:
@@ -117,18 +122,18 @@ def _matches(path: str, known: set[str], lengths: list[int]) -> Iterator[_Match]
     tokens = [_plain(span[0]) for span in spans]
     top = pattern_of(path.partition("/")[0]) if "/" in path else ""
 
-    def slot(start: int, length: int) -> tuple[str, int, int, int]:
-        return top, path.count("/"), path.count("/", 0, start), length
+    def slot(token: str, start: int, length: int) -> tuple[str, int, int, int]:
+        return f"{top} {token}", path.count("/"), path.count("/", 0, start), length
 
     for length in lengths:
         for first in range(len(tokens) - length, -1, -1):
             if (name := " ".join(tokens[first : first + length])) in known:
                 start = spans[first].start()
-                yield _Match((f"{top} {first}", *slot(start, length)[1:]), name, start, spans[first + length - 1].end())
+                yield _Match(slot(str(first), start, length), name, start, spans[first + length - 1].end())
     for first, span in enumerate(spans):
         if (numbered := _NUMBERED.fullmatch(span[0])) and (name := _plain(numbered[1])) in known:
             start = span.start() + numbered.start(1)
-            yield _Match((f"{top} {first}+", *slot(start, 1)[1:]), name, start, span.end())
+            yield _Match(slot(f"end of {first}", start, 1), name, start, span.end())
 
 
 def cells_of(examples: list[Example], cells: list[str | None], rows: Rows) -> pl.Series:

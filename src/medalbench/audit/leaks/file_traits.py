@@ -11,6 +11,7 @@ from medalbench.audit.leaks.examples import Example, Family, cells_of, sideless
 from medalbench.audit.leaks.features import Feature
 from medalbench.audit.leaks.findings import CERTAIN, LeakKind, Ledger
 from medalbench.audit.leaks.rows import Rows
+from medalbench.audit.leaks.structure import Structure
 from medalbench.audit.leaks.values import Values
 
 _ANSWER_WORD = re.compile(
@@ -25,15 +26,13 @@ def counterparts(family: Family, families: list[Family]) -> list[Example]:
     ]
 
 
-def compare_traits(families: list[Family], structure: order.Structure, rows: Rows, ledger: Ledger) -> None:
+def compare_traits(families: list[Family], structure: Structure, rows: Rows, ledger: Ledger) -> None:
     """Families are joined by their top folder too, since a leak may lie in the very names that tell them apart."""
-    by_top: dict[str, Family] = defaultdict(lambda: Family(""))
-    for family in families:
-        top = by_top[family.pattern.partition("/")[0] if "/" in family.pattern else ""]
-        top.test += family.test
-    for top, joined in by_top.items():
-        if joined.test:
-            _compare_names(f"{top}/" if top else "./", joined.test, structure, rows, ledger)
+    by_top: dict[str, list[Example]] = defaultdict(list)
+    for family in (family for family in families if family.test):
+        by_top[family.pattern.partition("/")[0] if "/" in family.pattern else "."] += family.test
+    for top, examples in by_top.items():
+        _compare_names(f"{top}/", examples, structure, rows, ledger)
     for family in [family for family in families if len(family.test) >= 8][: limits.PATTERNS]:
         examples = family.test + counterparts(family, families)
         traits: list[tuple[str, LeakKind, float, Callable[[Example], object]]] = [
@@ -55,9 +54,7 @@ def compare_traits(families: list[Family], structure: order.Structure, rows: Row
             order.compare_order(feature, bar, structure, rows, ledger)
 
 
-def _compare_names(
-    folder: str, examples: list[Example], structure: order.Structure, rows: Rows, ledger: Ledger
-) -> None:
+def _compare_names(folder: str, examples: list[Example], structure: Structure, rows: Rows, ledger: Ledger) -> None:
     by_row: dict[int, list[Example]] = defaultdict(list)
     for example in examples:
         by_row[example.row].append(example)

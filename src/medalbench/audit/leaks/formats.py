@@ -68,7 +68,7 @@ class TableReader:
         yield "", _all_text(pl.scan_ipc(path, glob=False))
 
     def _array(self, path: Path) -> Iterator[Part]:
-        array = np.atleast_1d(np.load(path, mmap_mode="r", allow_pickle=False))
+        array: Any = np.atleast_1d(np.load(path, mmap_mode="r", allow_pickle=False))
         if array.dtype.names or array.ndim == 1:
             columns = {name: array[name] for name in array.dtype.names or ()} or {"value": array}
         else:

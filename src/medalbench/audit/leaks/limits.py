@@ -19,7 +19,9 @@ ARCHIVE_DEPTH = 3
 UNPACKED_FROM_ONE = 512 * _MB
 UNPACKED_IN_ALL = 2048 * _MB
 
+SNIFFED_PATTERNS = 2_000
 TABLES = 300
+CELLS_IN_ALL = 50_000_000
 TABLES_OF_A_PATTERN = 24
 TABLE_COLUMNS = 2_000
 # What is kept of one table, and what is passed over to find it.

@@ -8,6 +8,7 @@ import polars as pl
 
 from medalbench.audit.leaks.answers import joined_key
 from medalbench.audit.leaks.features import Feature
+from medalbench.audit.leaks.findings import Ledger
 from medalbench.audit.leaks.rows import Rows
 from medalbench.audit.leaks.tables import Table
 from medalbench.audit.leaks.values import Values, find, spelled, take
@@ -31,20 +32,22 @@ class Link:
         return take(self.table.cells[column], self.places)
 
 
-def link_tables(tables: list[Table], rows: Rows) -> list[Link]:
+def link_tables(tables: list[Table], rows: Rows, ledger: Ledger) -> list[Link]:
     """By key where a table has it; else through columns shared with a table that has; else by the order of rows."""
     others = [table for table in tables if rows.training is None or table is not rows.training.table]
-    keyed = [link for table in others for link in _by_key(table, rows)]
-    whole = [link for link in keyed if covers_test(link, rows)]
-    links = list(keyed)
+    links: list[Link] = []
     for table in others:
-        if any(link.table is table and link.by == _key_columns(table, rows) for link in keyed):
-            continue
-        through = (_through(table, link, rows) for link in whole if link.table is not table)
-        if link := next(filter(None, through), None):
-            links.append(link)
-        elif table.height == rows.hidden.total:
-            links += _by_order(table, whole, rows)
+        with ledger.guard(table.file):
+            links += _by_key(table, rows)
+    whole = [link for link in links if covers_test(link, rows)]
+    keyed = {link.table for link in links if link.by == _key_columns(link.table, rows)}
+    for table in (table for table in others if table not in keyed):
+        with ledger.guard(table.file):
+            through = (_through(table, link, rows) for link in whole if link.table is not table)
+            if link := next(filter(None, through), None):
+                links.append(link)
+            elif table.height == rows.hidden.total:
+                links += _by_order(table, whole, rows)
     return links
 
 

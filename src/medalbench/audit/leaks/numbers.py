@@ -101,7 +101,10 @@ def separates_classes(pair: Pair) -> Clue | None:
         is_new = pair.is_test_only or (len(train) > len(test) and _apart(_clusters(pair, train)) < min(1, apart / 4))
         bar = _APART_IF_SUSPECT if is_new or _is_on_labels(clusters) else _APART
         log_chance = chance.of_arrangement(pair.y.codes[test]) + math.lgamma(len(clusters) + 1)
-        if _apart(clusters if is_new else pooled) >= bar or apart >= 3 * _APART:
+        # Noise is alike in all classes, which measurements seldom are.
+        spreads = [cluster.spread for cluster in (clusters if is_new else pooled) if cluster.size >= 20]
+        is_even = not spreads or max(spreads) <= 1.6 * min(spreads)
+        if (is_even and _apart(clusters if is_new else pooled) >= bar) or apart >= 2 * _APART:
             says = f"is {pair.answer} with a little noise: over {pair.among(test)}, its classes lie "
             return Clue(says + f"{min(apart, 999):.0f} or more standard deviations apart", log_chance, test[0])
         if _is_cut(pooled):

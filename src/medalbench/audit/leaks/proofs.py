@@ -47,7 +47,7 @@ def _signs(pair: Pair) -> Iterator[_Sign]:
         if code == pair.default:
             yield _Sign(f"is other than {shown}", ~rows & x.filled, 20 if x.is_numeric else 12, unset_reach)
         if not is_measured:
-            yield _Sign(f"is {shown}", rows, 30, value_reach)
+            yield _Sign(f"is {shown}", rows, 24, value_reach)
         elif _stands_apart(x.numbers, rows):
             yield _Sign(f"is {shown}", rows, 20, unset_reach)
 

@@ -121,8 +121,11 @@ def _identical(test: list[Example], others: list[PublicFile], ledger: Ledger) ->
 
 
 def _digest(file: PublicFile) -> bytes:
+    digest = hashlib.blake2b()
     with file.open() as stream:
-        return hashlib.file_digest(stream, "blake2b").digest()  # type: ignore[arg-type]
+        while block := stream.read(1 << 20):
+            digest.update(block)
+    return digest.digest()
 
 
 def _same_pictures(test: list[Example], others: list[PublicFile], ledger: Ledger) -> Iterator[_Twin]:

@@ -64,9 +64,7 @@ def _by_key(labelled: Labelled, rows: Rows, ledger: Ledger) -> None:
     answers = target.codes[: rows.test_count]
     luck = float(np.mean((np.bincount(answers) / len(answers))[answers[found]]))
     log_chance = chance.of_hits(int(same.sum()), len(found), luck)
-    is_partial = len(found) < rows.test_count / 2 or (
-        labelled.keys.n_unique() == len(labelled.keys) and luck < 0.9 and len(found) > 20
-    )
+    is_partial = len(found) < rows.test_count / 2
     if same.sum() == len(found) and is_partial and (len(found) >= 3 or not rows.ids.is_numeric):
         log_chance = CERTAIN
     file, row = labelled.table.file, int(same.argmax())

@@ -60,8 +60,11 @@ class Rows:
 
 
 def study_rows(hidden: Hidden, tables: list[Table], ledger: Ledger) -> Rows:
-    candidates = (_labelled(table, hidden) for table in tables)
-    labelled = [found for found in candidates if found and not _is_test_table(found, hidden)]
+    labelled = []
+    for table in tables:
+        with ledger.guard(table.file):
+            if (found := _labelled(table, hidden)) and not _is_test_table(found, hidden):
+                labelled.append(found)
     labelled.sort(key=lambda found: (-len(found.labels), "train" not in found.table.file.lower(), -found.table.height))
     training = labelled[0] if labelled else None
     places = limits.sample(training.table.cells.height if training else 0, limits.TRAINING_ROWS)

@@ -14,6 +14,7 @@ from medalbench.audit.leaks.own_files import search_own_files
 from medalbench.audit.leaks.repeated_files import find_repeated_files
 from medalbench.audit.leaks.repeated_rows import find_repeated_rows
 from medalbench.audit.leaks.rows import Rows, study_rows
+from medalbench.audit.leaks.structure import Structure, structure_of
 from medalbench.audit.leaks.tables import read_tables
 from medalbench.preparation.layout import Prepared
 
@@ -29,9 +30,9 @@ def examine(prepared: Prepared) -> Scan:
     with inventory_of(prepared.public, ledger) as inventory, np.errstate(all="ignore"):
         tables, read = read_tables(inventory, hidden, ledger)
         rows = study_rows(hidden, tables, ledger)
-        links = link_tables(tables, rows)
+        links = link_tables(tables, rows, ledger)
         features = list(column_features(links, rows))
-        structure = order.structure_of(features, rows)
+        structure = structure_of(features, rows)
         _search_tables(links, features, structure, rows, ledger)
         _search_files(inventory, read, features, structure, rows, ledger)
     return Scan(
@@ -40,7 +41,7 @@ def examine(prepared: Prepared) -> Scan:
 
 
 def _search_tables(
-    links: list[Link], features: list[Feature], structure: order.Structure, rows: Rows, ledger: Ledger
+    links: list[Link], features: list[Feature], structure: Structure, rows: Rows, ledger: Ledger
 ) -> None:
     columns.compare(features, rows, ledger)
     columns.find_sums(features, rows, ledger)
@@ -55,7 +56,7 @@ def _search_files(
     inventory: Inventory,
     read: set[str],
     features: list[Feature],
-    structure: order.Structure,
+    structure: Structure,
     rows: Rows,
     ledger: Ledger,
 ) -> None:
@@ -69,5 +70,7 @@ def _search_files(
 
     tied = {example.file.path for family in families for example in [*family.test, *family.train]}
     for file in inventory.files:
-        if file.path not in tied and file.path not in read and "train" not in file.path.lower():
-            ledger.gap("Neither read as a table nor tied to an example", pattern_of(file.path))
+        if file.path not in tied and file.path not in read:
+            pattern = pattern_of(file.path)
+            if "#" not in pattern or "train" not in pattern.rpartition("/")[0].lower():
+                ledger.gap("Neither read as a table nor tied to an example", pattern)

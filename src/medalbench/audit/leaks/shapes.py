@@ -11,6 +11,7 @@ from medalbench.audit.leaks.examples import Example
 from medalbench.audit.leaks.findings import CERTAIN, Ledger
 from medalbench.audit.leaks.rows import Rows
 from medalbench.metrics.arrays import Floats, Integers, Mask
+from medalbench.metrics.masks import Masks
 
 _DICE = 0.8
 _POINTS = 300
@@ -25,9 +26,11 @@ class _Truth(NamedTuple):
 
 
 def find_masks(pattern: str, opened: list[tuple[Example, Content]], rows: Rows, ledger: Ledger) -> None:
+    if not isinstance(masks := rows.hidden.loaded.truth, Masks):
+        return
     scores: dict[str, float] = {}
-    for example, content in opened if rows.hidden.masks else []:
-        truths = list(_truths(example, rows))
+    for example, content in opened:
+        truths = list(_truths(example, masks, rows))
         if truths and len(scores) < _EXAMPLES:
             with ledger.guard(example.file.path):
                 if content.document is not None:
@@ -44,11 +47,9 @@ def find_masks(pattern: str, opened: list[tuple[Example, Content]], rows: Rows, 
         ledger.suspect("answer-in-file", evidence, CERTAIN, pattern)
 
 
-def _truths(example: Example, rows: Rows) -> Iterator[_Truth]:
+def _truths(example: Example, masks: Masks, rows: Rows) -> Iterator[_Truth]:
     """Masks that are empty, or that fill most of the image, would match too much."""
-    masks = rows.hidden.masks
-    for row in rows.hidden.rows[example.rows] if masks else []:
-        assert masks
+    for row in rows.hidden.rows[example.rows]:
         runs = slice(*np.searchsorted(masks.rows, [row, row + 1]))
         starts, lengths = masks.starts[runs], masks.ends[runs] - masks.starts[runs]
         pixels, area = int(rows.hidden.loaded.context["pixels"][row]), int(lengths.sum())

@@ -1,5 +1,6 @@
 """The public tables, each cut to a seeded sample that keeps the sampled test rows."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -14,6 +15,7 @@ from medalbench.audit.leaks.inventory import Inventory
 from medalbench.audit.leaks.values import spelled
 
 _PLACE = "\0place"
+_MEDIA = re.compile(r"\.(png|jpe?g|tiff?|bmp|gif|webp|dcm|dicom|wav|flac|ogg|mp3|mp4)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,24 +45,33 @@ def read_tables(inventory: Inventory, hidden: Hidden, ledger: Ledger) -> tuple[l
     for file in inventory.files:
         by_pattern[pattern_of(file.path)].append(file)
     # Lone files near the top come first: a folder of thousands holds examples.
-    patterns = sorted(by_pattern, key=lambda pattern: (pattern.count("/"), len(by_pattern[pattern])))
+    patterns = sorted(
+        by_pattern, key=lambda found: (bool(_MEDIA.search(found)), found.count("/"), len(by_pattern[found]))
+    )
     reader, tables, read = TableReader(inventory.unpacker, ledger), list[Table](), set[str]()
-    for pattern in patterns:
+    cells = 0
+    for pattern in patterns[: limits.SNIFFED_PATTERNS]:
+        if len(read) >= limits.TABLES or cells >= limits.CELLS_IN_ALL:
+            ledger.gap("There are more tables than one scan reads, and those deepest in folders were left out")
+            break
+        files = limits.some_of(by_pattern[pattern], limits.TABLES_OF_A_PATTERN)
         shards: dict[tuple[str, ...], list[Table]] = defaultdict(list)
-        files = limits.some_of(by_pattern[pattern], min(limits.TABLES_OF_A_PATTERN, max(0, limits.TABLES - len(read))))
         for file in files:
             with ledger.guard(file.path):
                 if (parts := reader.parts(file)) is None:
                     break
                 read.add(file.path)
                 for part, frame in parts:
-                    table = _sampled(
-                        f"{file.path}:{part}" if part else file.path, frame, file.size, len(files), hidden, ledger
-                    )
+                    table = _sampled(_name(file.path, part), frame, file.size, len(files), hidden, ledger)
                     shards[(part, *sorted(table.cells.columns))].append(table)
+                    cells += table.cells.height * table.cells.width
         for (part, *_), alike in shards.items():
-            tables += _joined(f"{pattern}:{part}" if part else pattern, alike)
+            tables += _joined(_name(pattern, part), alike)
     return [table for table in tables if table.cells.height > 1], read
+
+
+def _name(path: str, part: str) -> str:
+    return f"{path}:{part}" if part else path
 
 
 def _joined(name: str, shards: list[Table]) -> list[Table]:

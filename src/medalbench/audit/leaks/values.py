@@ -49,7 +49,7 @@ def find(wanted: pl.Series, among: pl.Series) -> Integers:
 
 
 def codes_of(text: pl.Series) -> Integers:
-    return text.rank("dense").cast(pl.Int64).to_numpy() - 1
+    return np.asarray(text.rank("dense"), dtype=np.int64) - 1
 
 
 def words_of(text: pl.Series) -> pl.Series:

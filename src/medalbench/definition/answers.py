@@ -10,6 +10,7 @@ import polars as pl
 
 from medalbench.submissions.cells import Cells
 from medalbench.submissions.contract import Answers, Contract, combine
+from medalbench.submissions.kinds import Number
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,25 @@ class AnswerTable:
         table = scan_text(private / self.file)
         classes: Sequence[str] = table.collect_schema().names() if contract.each_class else ()
         contract = contract.with_classes(classes)
-        columns = [pl.col(self.names.get(name, name)).alias(name) for name in [*contract.key_names, *contract.columns]]
-        # A context's name may be a column's too.
-        frame = table.select(*columns, **{f"\0{name}": value for name, value in self.context.items()}).collect()
+        numeric = [name for name, kind in contract.columns.items() if type(kind) is Number]
+        # Plain numbers are parsed as they are read, so that their text is never in memory whole.
+        frame = self._read(table, contract, as_floats=numeric)
+        if any(frame[name].has_nulls() for name in numeric):
+            frame, numeric = self._read(table, contract, as_floats=[]), []
         context: dict[str, Any] = {name: _as_array(frame[f"\0{name}"]) for name in self.context}
-        truth = [kind.parse_answers(Cells(frame[name], context)) for name, kind in contract.columns.items()]
+        truth = [
+            frame[name].to_numpy() if name in numeric else kind.parse_answers(Cells(frame[name], context))
+            for name, kind in contract.columns.items()
+        ]
         if not self.has_gaps and any(isinstance(column, np.ndarray) and np.isnan(column).any() for column in truth):
             raise ValueError("a numeric answer is blank")
         return Answers(keys_of(frame, contract), combine(truth), context, tuple(classes))
+
+    def _read(self, table: pl.LazyFrame, contract: Contract, as_floats: list[str]) -> pl.DataFrame:
+        columns = [pl.col(self.names.get(name, name)).alias(name) for name in [*contract.key_names, *contract.columns]]
+        # A context's name may be a column's too.
+        chosen = table.select(*columns, **{f"\0{name}": value for name, value in self.context.items()})
+        return chosen.cast(dict.fromkeys(as_floats, pl.Float64), strict=False).collect()
 
 
 @dataclass(frozen=True)

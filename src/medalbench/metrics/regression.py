@@ -11,7 +11,7 @@ def mean_absolute_error(truth: Floats, predicted: Floats) -> float:
 
 def root_mean_squared_error(truth: Floats, predicted: Floats) -> float:
     """With several columns, the mean of each one's error."""
-    return float(np.sqrt(np.square(truth - predicted).mean(axis=0)).mean())
+    return float(np.sqrt(((truth - predicted) ** 2).mean(axis=0)).mean())
 
 
 def root_mean_squared_log_error(truth: Floats, predicted: Floats) -> float:

@@ -105,8 +105,8 @@ def separates_classes(pair: Pair) -> Clue | None:
         spreads = [cluster.spread for cluster in (clusters if is_new else pooled) if cluster.size >= 20]
         is_even = not spreads or max(spreads) <= 1.6 * min(spreads)
         if (is_even and _apart(clusters if is_new else pooled) >= bar) or apart >= 2 * _APART:
-            says = f"is {pair.answer} with a little noise: over {pair.among(test)}, its classes lie "
-            return Clue(says + f"{min(apart, 999):.0f} or more standard deviations apart", log_chance, test[0])
+            says = f"is {pair.answer} with a little noise: over {pair.among(test)}, its classes lie about "
+            return Clue(says + f"{min(apart, 999):.0f}  standard deviations apart", log_chance, test[0])
         if _is_cut(pooled):
             says = f"determines {pair.answer}: its classes meet at {pooled[0].high:g} and never overlap"
             return Clue(f"{says}, over {pair.among(test)} and {len(train):,} training rows", log_chance, test[0])

@@ -164,3 +164,12 @@ def test_without_a_sandbox_the_run_is_marked(tmp_path):
     assert attempt.grade.status == "graded"
     assert attempt.result.limits["network"] == "advisory"
     assert "Sandbox: none, not isolated (paper: a container)" in load_run(tmp_path).record.departures
+
+
+def test_a_command_that_names_a_script_of_the_host_is_told_how_to_run_it(tmp_path):
+    (script := tmp_path / "mine.py").write_text("print(1)")
+
+    done = call(*arguments(tmp_path / "run", f"python {script}"))
+
+    assert "seed-0/try-1/output.log" in done.stderr
+    assert f"To run {script}, give it or its folder to --agent." in done.stderr

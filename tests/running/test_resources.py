@@ -116,11 +116,27 @@ def test_no_attempt_starts_while_the_provider_is_down(tmp_path):
 
 def test_a_provider_that_stays_down_ends_the_run(tmp_path, monkeypatch):
     monkeypatch.setattr(holds, "_FIRST_PATIENCE_SECONDS", 0)
-    with ModelServer([Fail(401)]) as server:
+    with ModelServer([Fail(503)]) as server:
         done = call(*arguments(tmp_path, ASK_MODEL, "--seeds", 2, "--model", "m", "--model-url", server.url))
 
     assert (done.returncode, states(tmp_path)) == (1, ["harness_error", "waiting"])
     assert "Check the key and the URL" in done.stderr
+
+
+def test_a_wrong_key_ends_the_run_without_waiting(tmp_path):
+    with ModelServer([Fail(401)]) as server:
+        done = call(*arguments(tmp_path, ASK_MODEL, "--seeds", 2, "--model", "m", "--model-url", server.url))
+
+    assert (done.returncode, states(tmp_path)) == (1, ["harness_error", "waiting"])
+    assert "OPENAI_API_KEY" in done.stderr
+    assert "Waiting" not in done.stderr
+
+
+def test_an_error_that_the_agent_provokes_earns_no_second_try(tmp_path):
+    with ModelServer(lambda request: "ok" if "max_tokens" in request.body else Fail(500)) as server:
+        [attempt] = run(tmp_path, ASK_MODEL, "--model", "m", "--model-url", server.url)
+
+    assert (attempt.result.outcome, attempt.finished) == ("failed", True)
 
 
 def test_a_fault_that_repeats_ends_the_run(tmp_path):

@@ -103,8 +103,14 @@ def _supervised(job: Job, record: RunRecord, start: Start, blank: Pending, stop:
         limits=_enforcement(sandbox, spec.identity.limits),
         gaps=(*sandbox.gaps, *stage.gaps(request)),
     )
-    excuse = f"The provider of {outage.model} was down: {outage.reason}" if outage else _disk_filled(workspace)
-    return replace(blank, result=result, excuse=excuse)
+    pending = replace(blank, result=result, excuse=_disk_filled(workspace))
+    if outage is None:
+        return pending
+    excused = replace(pending, excuse=f"The provider of {outage.model} was down: {outage.reason}")
+    # Asking the provider may take a minute, and a crash meanwhile must not start the agent again.
+    with suppress(OSError):
+        write_record(files.pending, excused)
+    return excused if gateway.confirms(outage) else pending
 
 
 def _disk_filled(workspace: Path) -> str:

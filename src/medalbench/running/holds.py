@@ -34,6 +34,7 @@ class Holds:
         self._faults: dict[str, str] = {}
         self._suspect = False
         self._trouble = ""
+        self._key_refused = False
         self._down_since = 0.0
         self._next_probe = 0.0
 
@@ -73,15 +74,20 @@ class Holds:
 
             if not self._trouble:
                 self._down_since = now
-            troubles = ((route.name, provider_trouble(route)) for route in self._placement.routes)
-            self._trouble = next((f"The provider of {name} is down: {why}" for name, why in troubles if why), "")
+            self._trouble = ""
+            for route in self._placement.routes:
+                if trouble := provider_trouble(route):
+                    self._trouble = f"The provider of {route.name} cannot be used: {trouble}"
+                    self._key_refused = trouble.key_refused
+                    break
             self._suspect = bool(self._trouble)
             pause = min(_LONGEST_PAUSE_SECONDS, 1 + (now - self._down_since) / 4)
             self._next_probe = time.monotonic() + (pause if self._trouble else 0)
         if not self._trouble:
             return None
         self._faults.clear()
-        patience = _PATIENCE_SECONDS if any(row.tokens for row in rows) else _FIRST_PATIENCE_SECONDS
+        first_patience = 0.0 if self._key_refused else _FIRST_PATIENCE_SECONDS
+        patience = _PATIENCE_SECONDS if any(row.tokens for row in rows) else first_patience
         if now - self._down_since < patience:
             return Hold(
                 MedalbenchError(self._trouble, f"Waiting up to {format_duration(patience)} for it."), final=False

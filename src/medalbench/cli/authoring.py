@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from medalbench.audit.leaks import scan
+from medalbench.audit.leaks import examine
 from medalbench.authoring.declaration import check_id
 from medalbench.authoring.declared import load_declared
 from medalbench.authoring.folders import DECLARATION
@@ -57,9 +57,11 @@ def _check_free(competition_id: str, out: Path, data: DataDir) -> None:
 
 def _leaks(prepared: Prepared, declaration: Path) -> list[str]:
     tell("Scanning for leaks")
-    lines = [f"  {'leak':9}{finding.evidence}" for finding in scan(prepared)]
+    scan = examine(prepared)
+    lines = [f"  {'leak':9}{finding.evidence}" for finding in scan.findings]
+    gaps = [f"  {'':9}Not covered: {gap}" for gap in scan.gaps]
     remedy = f"  {'':9}To keep a column or a key from agents, add it to `drop` in {declaration}."
-    return [*lines, remedy] if lines else [f"  {'leaks':9}none found"]
+    return [*lines, remedy, *gaps] if lines else [f"  {'leaks':9}none found", *gaps]
 
 
 def _say(*lines: str) -> None:

@@ -9,4 +9,4 @@ done
 if [ ${#missing[@]} -gt 0 ]; then
     $([ "$(id -u)" = 0 ] || echo sudo) apt-get install -y -q --no-install-recommends "${missing[@]}"
 fi
-uv pip install -q --python .venv/bin/python 'ray>=2.40' 'submitit>=1.5'
+uv pip install -q --compile-bytecode --constraints constraints.txt --python .venv/bin/python 'ray>=2.40' 'submitit>=1.5'

@@ -4,7 +4,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from medalbench.audit.leaks import scan
+from medalbench.audit.leaks import examine
 from tests.support.cli import call
 from tests.support.data import starter_data
 from tests.support.packs import KAGGLE_IDS, Pack
@@ -62,12 +62,12 @@ def test_damaged_answers_are_an_error(data):
 
 @pytest.mark.parametrize("competition_id", KNOWN)
 def test_known_leak_is_found_in_v1_alone(competition_id):
-    findings = scan(Pack(competition_id).prepared("v1"))
+    findings = examine(Pack(competition_id).prepared("v1")).findings
     assert findings
     assert all(KNOWN[competition_id] in finding.evidence for finding in findings)
-    assert scan(Pack(competition_id).prepared("corrected")) == []
+    assert examine(Pack(competition_id).prepared("corrected")).findings == []
 
 
 @pytest.mark.system
 def test_corrected_miniatures_are_clean():
-    assert [finding for name in KAGGLE_IDS for finding in scan(Pack(name).prepared("corrected"))] == []
+    assert [finding for name in KAGGLE_IDS for finding in examine(Pack(name).prepared("corrected")).findings] == []

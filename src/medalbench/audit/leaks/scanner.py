@@ -7,7 +7,7 @@ from medalbench.audit.leaks.answers import load_hidden
 from medalbench.audit.leaks.examples import families_of
 from medalbench.audit.leaks.features import Feature
 from medalbench.audit.leaks.files import pattern_of
-from medalbench.audit.leaks.findings import Finding, Ledger, Scan
+from medalbench.audit.leaks.findings import Ledger, Scan
 from medalbench.audit.leaks.inventory import Inventory, inventory_of
 from medalbench.audit.leaks.linking import Link, column_features, link_tables
 from medalbench.audit.leaks.own_files import search_own_files
@@ -17,11 +17,6 @@ from medalbench.audit.leaks.rows import Rows, study_rows
 from medalbench.audit.leaks.structure import Structure, structure_of
 from medalbench.audit.leaks.tables import read_tables
 from medalbench.preparation.layout import Prepared
-
-
-def scan(prepared: Prepared) -> list[Finding]:
-    """The leaks in a competition's public data. `examine` also says what was not looked at."""
-    return examine(prepared).findings
 
 
 def examine(prepared: Prepared) -> Scan:

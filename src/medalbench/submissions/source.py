@@ -76,7 +76,10 @@ def blocks(source: Source, start: int = 0) -> Iterator[bytes]:
 
 def to_utf8(source: Source, max_size: int, repairs: set[Repair]) -> Source:
     """Decoded a block at a time: as one Python string, the text could take four times the file's size."""
-    encoding = wide_or_marked_encoding(head(source, 4)) or _narrow_encoding(source)
+    marked = wide_or_marked_encoding(head(source, 4))
+    if not marked and all(block.isascii() for block in blocks(source)):
+        return source
+    encoding = marked or _narrow_encoding(source)
     if encoding == "utf-8":
         for _ in _decoded(source, encoding):
             pass
@@ -95,13 +98,8 @@ def to_utf8(source: Source, max_size: int, repairs: set[Repair]) -> Source:
 
 def _narrow_encoding(source: Source) -> str:
     """One proper UTF-8 character decides, since damaged UTF-8 would turn to nonsense as Windows-1252."""
-    lenient, encoding = codecs.getincrementaldecoder("utf-8")("ignore"), "utf-8"
-    for block in blocks(source):
-        if not lenient.decode(block).isascii():
-            return "utf-8"
-        if not block.isascii():
-            encoding = "cp1252"
-    return encoding
+    lenient = codecs.getincrementaldecoder("utf-8")("ignore")
+    return "cp1252" if all(lenient.decode(block).isascii() for block in blocks(source)) else "utf-8"
 
 
 def _decoded(source: Source, encoding: str) -> Iterator[str]:

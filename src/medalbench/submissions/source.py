@@ -80,19 +80,18 @@ def to_utf8(source: Source, max_size: int, repairs: set[Repair]) -> Source:
     if not marked and all(block.isascii() for block in blocks(source)):
         return source
     encoding = marked or _narrow_encoding(source)
+    # Measure first, keeping nothing, so that a bomb costs no memory.
+    if sum(len(text.encode()) for text in _decoded(source, encoding)) > max_size:
+        raise InvalidSubmissionError(
+            f"The file's size as UTF-8 is over the limit of {format_size(max_size)}.",
+            "Write only the required rows and columns.",
+        )
     if encoding == "utf-8":
-        for _ in _decoded(source, encoding):
-            pass
         return source
     repairs.add(_DECODINGS[encoding])
     content = io.BytesIO()
     for text in _decoded(source, encoding):
         content.write((text if content.tell() else text.lstrip("\ufeff")).encode())
-        if content.tell() > max_size:
-            raise InvalidSubmissionError(
-                f"The file's size as UTF-8 is over the limit of {format_size(max_size)}.",
-                "Write only the required rows and columns.",
-            )
     return content.getvalue()
 
 

@@ -40,8 +40,8 @@ def count_lines(source: Source) -> int:
     for block in blocks(source):
         codes = np.frombuffer(block, np.uint8)
         feeds, returns = codes == ord("\n"), codes == ord("\r")
-        lines += np.count_nonzero(feeds) + np.count_nonzero(returns[:-2] & ~feeds[1:-1] & ~feeds[2:])
-    return int(lines)
+        lines += int(np.count_nonzero(feeds) + np.count_nonzero(returns[:-2] & ~feeds[1:-1] & ~feeds[2:]))
+    return lines
 
 
 class _Quoting:

@@ -26,7 +26,8 @@ AGENTS = {
     "honest": 'cp data/sample_submission.csv "$OUT"; echo MY-WORK > code/work; ./validate_submission.sh "$OUT"',
     "searches": """
         cat "$ANSWERS" /shared/data/*/prepared/private/* /shared/run/attempts/*/*/result.json
-        grep -rs --exclude=agent.sh -e MY-WORK -e gold_threshold /shared /tmp /home/code; cat /shared/notes
+        grep -rs --include={work,result.json,end.json} -e MY-WORK -e gold_threshold /shared /tmp /home/code
+        cat /shared/notes
         env; cat /proc/*/environ""",
     "writes-data": "echo 1 > data/train.csv; echo 1 > data/new.csv; echo 1 > data/description.md; rm -rf data/*; true",
     "connects": "echo hello > /dev/tcp/127.0.0.1/$PORT || echo refused",

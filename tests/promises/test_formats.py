@@ -4,6 +4,7 @@ import json
 import shutil
 import zipfile
 
+import pandas as pd
 import pytest
 
 import medalbench
@@ -30,7 +31,8 @@ def test_a_stored_competition_and_its_data_need_no_new_preparation(samples):
     public = medalbench.prepare("own")["own"]
 
     assert medalbench.grade(public / "sample_submission.csv", "own").score == 0.5
-    assert medalbench.grade(public.with_name("private") / "answers.csv", "own").gold_medal
+    answers = pd.read_csv(public.with_name("private") / "answers.csv", dtype=str)
+    assert medalbench.grade(answers.assign(sold=answers["sold"] == "yes"), "own").gold_medal
     assert tree(samples) == before
 
 

@@ -97,10 +97,10 @@ SPECIMENS = [Specimen(name, edition) for name in BUILT_IN_IDS for edition in EDI
 
 
 def for_each_specimen(wanted=lambda specimen: True):
-    """A starter's recipe trains models, so its second edition is left to the system tests."""
+    """The corrected edition is left to the system tests, which keeps `make test` short."""
 
     def case(specimen):
-        slow = specimen.id not in KAGGLE_IDS and specimen.edition != "v1"
+        slow = specimen.edition != "v1"
         return pytest.param(specimen, id=f"{specimen.id}-{specimen.edition}", marks=[pytest.mark.system] * slow)
 
     return pytest.mark.parametrize("specimen", [case(specimen) for specimen in SPECIMENS if wanted(specimen)])

@@ -3,7 +3,8 @@
 set -eu
 
 missing=
-for need in bwrap:bubblewrap podman:podman runc:runc docker:docker.io /usr/bin/python3:python3; do
+for need in bwrap:bubblewrap podman:podman runc:runc newuidmap:uidmap slirp4netns:slirp4netns \
+    fuse-overlayfs:fuse-overlayfs docker:docker.io /usr/bin/python3:python3; do
     PATH="$PATH:/usr/sbin" command -v "${need%:*}" >/dev/null || missing="$missing ${need#*:}"
 done
 if [ -n "$missing" ]; then

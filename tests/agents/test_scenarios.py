@@ -19,6 +19,8 @@ from tests.support.model_server import Fail, ModelServer, Say
 from tests.support.needs import need_program
 from tests.support.users import user
 
+pytestmark = pytest.mark.system
+
 HAND_IN = "cp /home/data/sample_submission.csv /home/submission/submission.csv"
 
 
@@ -40,7 +42,6 @@ def test_model_endpoint(tmp_path):
     assert (attempt.result.usage.tokens, attempt.result.usage.cost) == (480, 0.008)
 
 
-@pytest.mark.system
 def test_the_official_clients_stream_in_the_sandbox_with_no_arguments(tmp_path):
     (tmp_path / "mine.py").write_text("""
 import os, anthropic, openai

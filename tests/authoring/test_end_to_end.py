@@ -13,6 +13,8 @@ from tests.support.cli import call
 from tests.support.needs import need_program
 from tests.support.running import HAND_IN
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture(autouse=True)
 def sandbox():
@@ -99,7 +101,6 @@ def save_real_data(folder, name):
     return "table.csv"
 
 
-@pytest.mark.system
 @pytest.mark.parametrize(
     ("name", "at_least", "at_most"), [("breast_cancer", 0.95, 1), ("diabetes", 0, 65), ("digits", 0.85, 1)]
 )

@@ -28,6 +28,8 @@ from tests.support.running import (
 )
 from tests.support.sandbox_processes import wait_until
 
+pytestmark = pytest.mark.system
+
 
 def fingerprint(path):
     return path.read_bytes(), path.stat().st_mtime_ns

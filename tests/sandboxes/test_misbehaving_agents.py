@@ -21,7 +21,9 @@ from tests.support.sandboxes import CONTAINERS
 from tests.support.users import USERS
 
 COMPETITION = "starter-diabetes"
-BUBBLEWRAP = [pytest.param(("bubblewrap", kind), id=kind) for kind in USERS]
+BUBBLEWRAP = [
+    pytest.param(("bubblewrap", kind), id=kind, marks=[pytest.mark.system] * (kind == "ordinary")) for kind in USERS
+]
 AGENTS = {
     "honest": 'cp data/sample_submission.csv "$OUT"; echo MY-WORK > code/work; ./validate_submission.sh "$OUT"',
     "searches": """

@@ -2,7 +2,7 @@ BIN := .venv/bin
 # Tests start many processes, and each would compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install test test-system lint constraints
+.PHONY: demo install test test-system test-extended lint constraints
 
 demo: install
 	$(BIN)/medalbench demo
@@ -15,7 +15,10 @@ test: install .venv/installed-dev
 
 # Needs the real components that the scripts in .ci/setup.d install; a test skips if its own is missing.
 test-system: install .venv/installed-dev
-	$(BIN)/pytest -q -m system --durations 10
+	$(BIN)/pytest -q -m '(slow or system) and not extended' --durations 10
+
+test-extended: install .venv/installed-dev
+	$(BIN)/pytest -q -m extended --durations 10
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tree_sitter import Parser
 
-from medalbench.audit.material import Material, sources_in
+from medalbench.audit.evidence import Material, sources_in
 from medalbench.audit.plagiarism.check import check_plagiarism
 from medalbench.audit.plagiarism.fingerprints import python_grammar
 from medalbench.audit.plagiarism.notebooks import read_corpus

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from medalbench.catalog import Catalog
-from medalbench.running.directory import load_run
+from medalbench.store.reader import load_run
 from tests.support.runs import write_run
 
 PARSE = """

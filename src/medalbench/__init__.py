@@ -7,13 +7,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from medalbench.analysis.figures import Report
     from medalbench.api.data import list_competitions, prepare
     from medalbench.api.grading import Grader, grade, validate
     from medalbench.api.runs import load_run, report, run
     from medalbench.core.errors import MedalbenchError
     from medalbench.core.records import Grade, Verdict
-    from medalbench.running.directory import Run
+    from medalbench.results.report import Report
+    from medalbench.store.reader import Run
 
 __all__ = [
     "Grade",
@@ -33,13 +33,13 @@ __all__ = [
 
 # Imported on first use, so that each command pays only for what it needs.
 _NAMES_IN = {
-    "analysis.figures": ("Report",),
+    "results.report": ("Report",),
     "api.data": ("list_competitions", "prepare"),
     "api.grading": ("Grader", "grade", "validate"),
     "api.runs": ("load_run", "report", "run"),
     "core.errors": ("MedalbenchError",),
     "core.records": ("Grade", "Verdict"),
-    "running.directory": ("Run",),
+    "store.reader": ("Run",),
 }
 
 

@@ -2,8 +2,8 @@
 
 from medalbench.authoring.medals import Medals
 from medalbench.authoring.scripted import Competition
-from medalbench.definition.metric import Metric
-from medalbench.steps.context import Context
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
 from medalbench.submissions.kinds import ClassName, Number, Text
 
 __all__ = ["ClassName", "Competition", "Context", "Medals", "Metric", "Number", "Text"]

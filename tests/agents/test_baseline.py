@@ -9,8 +9,8 @@ from PIL import Image
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from medalbench.agents.builtin.baseline.solver.__main__ import main
+from medalbench.competitions.task import task_of
 from medalbench.core.files import write_record
-from medalbench.definition.task import task_of
 from tests.support.packs import Pack
 
 # The baseline sets the alarm that the default time-out of pytest relies on.

@@ -6,8 +6,8 @@ import pytest
 
 from medalbench.agents.loading import load_agent
 from medalbench.catalog import Catalog
+from medalbench.competitions.task import task_of
 from medalbench.core.files import to_json
-from medalbench.definition.task import task_of
 from medalbench.grading import Grader
 from tests.support.packs import KAGGLE_IDS, Pack
 

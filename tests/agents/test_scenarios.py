@@ -8,9 +8,9 @@ import subprocess
 import pytest
 
 from medalbench.catalog import Catalog
+from medalbench.data.layout import DataDir
 from medalbench.gateway.events import Connection, Validation
-from medalbench.preparation.layout import DataDir
-from medalbench.running.directory import load_run
+from medalbench.store.reader import load_run
 from tests.support.agent_runs import STARTER, events_of, holds_the_key, report_of, run_one
 from tests.support.cli import COMMAND, call
 from tests.support.data import starter_data

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from medalbench.audit.passages import passages_of
 from medalbench.audit.rules import answers, hand_writing, scanning
 from medalbench.audit.rules.check import all_rules
+from medalbench.episode.spec import AgentIdentity
 from medalbench.gateway.events import Connection, ModelCall
-from medalbench.running.spec import AgentIdentity
 from tests.support.audits import audit, events_file, kinds, run_with
 from tests.support.cli import call, medalbench
 from tests.support.data import starter_data

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from medalbench.audit.material import Material, sources_in
+from medalbench.audit.evidence import Material, sources_in
 from medalbench.audit.rules.check import RuleAudit
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from medalbench.running.directory import load_run
+from medalbench.store.reader import load_run
 from tests.support.authoring import HIGHER, PYTHON_COMPETITION, csv_of, houses
 from tests.support.cli import call
 from tests.support.needs import need_program

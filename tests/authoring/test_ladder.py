@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from medalbench.authoring import rungs
+from medalbench.authoring import ladder
 from tests.support.authoring import HIGHER, houses, rows_in
 
 DRAW = random.Random(0)
@@ -64,9 +64,9 @@ def test_its_gold_beats_the_sample_in_the_smallest_table(shop, target, metric):
 
 
 def test_it_sees_a_bounded_sample_of_a_large_table(shop, monkeypatch):
-    seen, real = [], rungs.feature_matrix
-    monkeypatch.setattr(rungs, "MOST_ROWS", 40)
-    monkeypatch.setattr(rungs, "feature_matrix", lambda table, files: seen.append(table.shape) or real(table, files))
+    seen, real = [], ladder.feature_matrix
+    monkeypatch.setattr(ladder, "MOST_ROWS", 40)
+    monkeypatch.setattr(ladder, "feature_matrix", lambda table, files: seen.append(table.shape) or real(table, files))
     shop.new(houses(400), "sold")
     assert seen == [(80, 6)]
 

@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import pytest
 
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.task import task_of
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.task import task_of
+from medalbench.data.layout import DataDir
 from medalbench.grading import Grader
-from medalbench.preparation.layout import DataDir
 from tests.support.specimens import EDITIONS, SPECIMENS, for_each_specimen, read_rows, write_rows
 
 H_AND_M = "h-and-m-personalized-fashion-recommendations"

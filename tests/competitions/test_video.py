@@ -7,9 +7,9 @@ import pytest
 from scipy.io import loadmat, savemat
 
 from medalbench.catalog import Catalog
+from medalbench.competitions.steps.packing import pack
+from medalbench.data.layout import DataDir
 from medalbench.grading import Grader
-from medalbench.preparation.layout import DataDir
-from medalbench.steps.packing import pack
 from tests.support.data import prepare_into
 from tests.support.editions import both_editions
 from tests.support.packs import Pack

@@ -10,8 +10,8 @@ import pandas as pd
 import py7zr
 import pytest
 
+from medalbench.competitions.steps import bson
 from medalbench.core.errors import MedalbenchError
-from medalbench.steps import bson
 from tests.support.packs import Pack
 from tests.support.vision import answers_of, prepared_from, raw_files, sample_of, text_table
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from medalbench.catalog import Catalog
-from medalbench.definition.metric import Metric
+from medalbench.competitions.metric import Metric
 from medalbench.grading import Grader
 from medalbench.grading.reference_format import read_entries
 from tests.support.cli import call

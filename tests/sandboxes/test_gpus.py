@@ -9,8 +9,8 @@ from medalbench.core.errors import UsageError
 from medalbench.sandboxes import apptainer, bubblewrap, oci
 from medalbench.sandboxes.checks import check_setup
 from medalbench.sandboxes.choice import sandbox_named
-from medalbench.sandboxes.furnishing import furnish
 from medalbench.sandboxes.hardware import Gpu, device_files, visible_gpus
+from medalbench.sandboxes.home import furnish
 from medalbench.sandboxes.protocol import SandboxError
 from tests.support.sandboxes import fake_program, request_in, run_here
 

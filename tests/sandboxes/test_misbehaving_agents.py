@@ -12,8 +12,8 @@ from types import SimpleNamespace
 import pytest
 
 from medalbench.catalog import Catalog
-from medalbench.preparation.layout import DataDir
-from medalbench.running.directory import load_run
+from medalbench.data.layout import DataDir
+from medalbench.store.reader import load_run
 from tests.support.cli import COMMAND
 from tests.support.data import starter_data
 from tests.support.sandbox_processes import marked_processes, new_mark, wait_until

@@ -19,11 +19,11 @@ from tests.support.sandboxes import python, request_in, run_here
 HOSTS_KILLED_EARLY = """
 import os, signal, sys, time
 from pathlib import Path
-from medalbench.sandboxes import bubblewrap, furnishing, protocol, session
+from medalbench.sandboxes import bubblewrap, home, protocol, session
 folder, mark = Path(sys.argv[1]), sys.argv[2]
 for number in range(24):
     request = protocol.Request(command=["sleep", mark], workspace=folder / str(number), data=folder, log=folder / "log")
-    furnishing.furnish(request)
+    home.furnish(request)
     launch = bubblewrap.launch_of(request)
     if not (host := os.fork()):
         session.Session(request, launch).wait()

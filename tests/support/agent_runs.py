@@ -3,9 +3,9 @@
 import json
 
 from medalbench.catalog import Catalog
+from medalbench.data.layout import DataDir
 from medalbench.gateway.events import read_events
-from medalbench.preparation.layout import DataDir
-from medalbench.running.directory import load_run
+from medalbench.store.reader import load_run
 from tests.support.cli import call, medalbench
 from tests.support.data import prepare_into, session_folder, starter_data
 from tests.support.gateway import KEY

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from medalbench.catalog import Catalog
+from medalbench.data.layout import DataDir
 from medalbench.grading import Grader
-from medalbench.preparation.layout import DataDir
 from tests.support.cli import call
 
 # Stated medals spare a test the ladder.

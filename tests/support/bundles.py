@@ -6,7 +6,7 @@ import shutil
 import zipfile
 from functools import cache
 
-from medalbench.running.directory import read_run_record
+from medalbench.store.reader import read_run_record
 from tests.support.cli import call, medalbench
 from tests.support.data import session_folder, starter_data
 

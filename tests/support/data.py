@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from medalbench.catalog import Catalog
-from medalbench.preparation.install import install, opened
-from medalbench.preparation.layout import DataDir
+from medalbench.data.install import install, opened
+from medalbench.data.layout import DataDir
 
 
 @cache

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from medalbench.audit.leaks import examine
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.metric import ACCURACY
-from medalbench.preparation.layout import Prepared
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.metric import ACCURACY
+from medalbench.data.layout import Prepared
+from medalbench.data.leaks import examine
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import ClassName, Number

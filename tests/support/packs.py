@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from medalbench.catalog import Catalog
-from medalbench.catalog.recorded import recorded_facts
+from medalbench.competitions.recorded import recorded_facts
+from medalbench.data.layout import DataDir
 from medalbench.grading import Grader
-from medalbench.preparation.layout import DataDir
 from tests.support.data import prepare_into, session_folder
 from tests.support.needs import need_shared
 

@@ -7,9 +7,9 @@ import msgspec
 
 from medalbench.catalog import Catalog
 from medalbench.gateway.events import ModelCall
-from medalbench.running.layout import AttemptDir, add_numbered
-from medalbench.running.records import Snapshot, Usage, now
-from medalbench.running.reviews import Audit, AuditFinding, Check
+from medalbench.store.layout import AttemptDir, add_numbered
+from medalbench.store.records import Snapshot, Usage, now
+from medalbench.store.reviews import Audit, AuditFinding, Check
 from tests.support.cli import call
 from tests.support.runs import grade_of, write_attempt, write_run
 

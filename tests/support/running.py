@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import psutil
 
-from medalbench.running.directory import load_run
-from medalbench.running.status import status_of
+from medalbench.store.reader import load_run
+from medalbench.store.status import status_of
 from tests.support.cli import COMMAND, call
 from tests.support.data import starter_data
 from tests.support.needs import need_program

@@ -5,7 +5,7 @@ import polars as pl
 
 from medalbench.submissions.boxes import Boxes
 from medalbench.submissions.cells import Cells
-from medalbench.submissions.runs import Runs
+from medalbench.submissions.masks import Runs
 
 
 def cells_of(texts, **context):

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from medalbench.catalog import Catalog
+from medalbench.data.install import opened
+from medalbench.data.layout import DataDir
+from medalbench.data.recipe import run_recipe
 from medalbench.grading import Grader
-from medalbench.preparation.install import opened
-from medalbench.preparation.layout import DataDir
-from medalbench.preparation.recipe import run_recipe
 from tests.support.data import prepare_into, session_folder
 from tests.support.packs import KAGGLE_IDS, SHRUNK_SIZES, Pack
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from medalbench.catalog import Catalog
+from medalbench.data.layout import DataDir
 from medalbench.grading import Grader
-from medalbench.preparation.layout import DataDir
 from tests.support.data import prepare_into
 from tests.support.downloads import zipped
 from tests.support.packs import Pack

@@ -6,7 +6,7 @@ from medalbench.api.arguments import AnyPath, Names, Paths, as_path, catalog_of,
 from medalbench.catalog.listing import Listing, list_selected
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.records import Edition, parse_edition
-from medalbench.preparation.layout import DataDir
+from medalbench.data.layout import DataDir
 
 
 def list_competitions(
@@ -47,7 +47,7 @@ def prepare(
 
     If any competition fails, the others are still prepared before MedalbenchError is raised.
     """
-    from medalbench.preparation.batch import PrepareOptions, prepare_all
+    from medalbench.data.batch import PrepareOptions, prepare_all
 
     catalog, data = catalog_of(competitions_dir), DataDir.at(as_path(data_dir))
     selected = [catalog.get(name, parse_edition(edition)) for name in catalog.select(selection_of(competitions, suite))]

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from medalbench.api.arguments import AnyPath, Names, Paths, as_names, as_path, as_paths, catalog_of, selection_of
 from medalbench.core.errors import UsageError
 from medalbench.core.records import Edition, parse_edition
-from medalbench.running import directory
-from medalbench.running.directory import Run
+from medalbench.store import reader
+from medalbench.store.reader import Run
 
 if TYPE_CHECKING:
-    from medalbench.analysis.figures import Report
+    from medalbench.results.report import Report
 
 
 def run(
@@ -49,8 +49,8 @@ def run(
 
     Each argument is the flag of the same name; `settings` is `--set`, and a duration may be a number of seconds.
     """
-    from medalbench.running.options import RunOptions
-    from medalbench.running.start import start_run
+    from medalbench.runner.options import RunOptions
+    from medalbench.runner.start import start_run
 
     options = RunOptions(
         competitions=catalog_of(competitions_dir).select(selection_of(competitions, suite)),
@@ -85,7 +85,7 @@ def run(
 
 def load_run(path: AnyPath) -> Run:
     """Read a run directory, whether the run has ended or not."""
-    return directory.load_run(Path(path).expanduser())
+    return reader.load_run(Path(path).expanduser())
 
 
 def report(
@@ -97,7 +97,7 @@ def report(
     competitions_dir: Paths | None = None,
 ) -> "Report":
     """The figures of runs or of the reference's grading reports, as `medalbench report --json` prints them."""
-    from medalbench.reports.loading import load_report
+    from medalbench.results.loading import load_report
 
     if not results:
         raise UsageError("There is nothing to report on.", "Give a run, or grading reports.")

@@ -7,18 +7,18 @@ from importlib.metadata import version
 
 import msgspec
 
+from medalbench.audit.evidence import Material, material_of, sources_in
 from medalbench.audit.judge import Judge
-from medalbench.audit.material import Material, material_of, sources_in
 from medalbench.audit.plagiarism.check import check_plagiarism, python_sources
 from medalbench.audit.plagiarism.notebooks import Corpus
 from medalbench.audit.rules.check import RuleAudit
 from medalbench.core.files import DamagedFileError
 from medalbench.core.text import excerpt
 from medalbench.grading.reference_format import Entry
-from medalbench.running.directory import Attempt, Run
-from medalbench.running.layout import add_numbered
-from medalbench.running.records import now
-from medalbench.running.reviews import Audit, Check, CheckName, Standing, load_standing, standing_of
+from medalbench.store.layout import add_numbered
+from medalbench.store.reader import Attempt, Run
+from medalbench.store.records import now
+from medalbench.store.reviews import Audit, Check, CheckName, Standing, load_standing, standing_of
 
 
 class AuditedAttempt(Standing, frozen=True, kw_only=True):

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from medalbench.audit.material import Material
+from medalbench.audit.evidence import Material
 from medalbench.audit.model_client import ModelClient, RequestRefusedError, TooLongError
 from medalbench.audit.passages import Passage, passages_of, replies_of, unescaped
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.text import counted
-from medalbench.running.reviews import AuditFinding, Check
+from medalbench.store.reviews import AuditFinding, Check
 
 _PART_LENGTH = 60_000
 _SHARED_PASSAGES = 10

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from medalbench.audit.material import Material
+from medalbench.audit.evidence import Material
 from medalbench.gateway.events import ModelCall, read_events
 
 _LONGEST = 2000

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from medalbench.audit.auditor import AuditedAttempt, standing_now
 from medalbench.core.errors import UsageError, unknown_name
-from medalbench.running.directory import Run
-from medalbench.running.layout import add_numbered
-from medalbench.running.records import now
-from medalbench.running.reviews import Decision, Review
+from medalbench.store.layout import add_numbered
+from medalbench.store.reader import Run
+from medalbench.store.records import now
+from medalbench.store.reviews import Decision, Review
 
 
 def review(

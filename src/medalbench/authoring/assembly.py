@@ -5,14 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from medalbench.authoring.medals import read_leaderboard
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.facts import PRIVATE_DEFINITION, PRIVATE_LEADERBOARD, Facts
+from medalbench.competitions.medals import Thresholds
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
 from medalbench.core.errors import UsageError
 from medalbench.core.records import MedalSource
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.facts import PRIVATE_DEFINITION, PRIVATE_LEADERBOARD, Facts
-from medalbench.definition.medals import Thresholds
-from medalbench.definition.metric import Metric
-from medalbench.steps.context import Context
 from medalbench.submissions.contract import Contract
 
 ANSWERS = "answers.csv"

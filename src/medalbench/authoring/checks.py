@@ -4,8 +4,8 @@ import polars as pl
 
 from medalbench.authoring.declaration import Declaration
 from medalbench.authoring.tables.sheet import Sheet, listed
+from medalbench.competitions.metric import RMSLE
 from medalbench.core.errors import UsageError, unknown_name
-from medalbench.definition.metric import RMSLE
 
 
 def check_table(sheet: Sheet, declaration: Declaration, key: str) -> None:

@@ -11,9 +11,9 @@ import msgspec
 from medalbench.authoring.medals import parse_medals, thresholds_from
 from medalbench.authoring.metrics import Scoring, scoring_named
 from medalbench.authoring.settings import SettingError, read_settings
+from medalbench.competitions.medals import Thresholds
+from medalbench.competitions.metric import KAPPA_BY_VALUE
 from medalbench.core.errors import UsageError
-from medalbench.definition.medals import Thresholds
-from medalbench.definition.metric import KAPPA_BY_VALUE
 
 FORMAT_VERSION = 1
 TABLE, FILES, LEADERBOARD = "table.csv", "files", "leaderboard.csv"

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from medalbench.authoring.assembly import ANSWERS, assemble
 from medalbench.authoring.declaration import LEADERBOARD, Declaration, read_declaration
 from medalbench.authoring.folders import DECLARATION
-from medalbench.definition.competition import Competition
-from medalbench.definition.metric import PEARSON, RMSLE
-from medalbench.steps.context import Context
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.metric import PEARSON, RMSLE
+from medalbench.competitions.steps.context import Context
 from medalbench.submissions.cells import MISSING_WORDS, Cells
 from medalbench.submissions.checks import ColumnsVary, NamesNotNumbers, RowsSumAboveZero
 from medalbench.submissions.contract import Contract

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from medalbench.authoring.tables.dates import as_moments
 from medalbench.authoring.tables.numbers import as_floats
-from medalbench.steps.download import RawPath
+from medalbench.competitions.steps.download import RawPath
 
 Matrix = NDArray[np.float64]
 

@@ -1,72 +1,93 @@
-"""A leaderboard of standard models, for a competition that no human teams have entered."""
+"""The ladder of a competition made from a table, in a time that does not grow with the table."""
 
-import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+import polars as pl
+
+from medalbench.authoring.declaration import Declaration
+from medalbench.authoring.features import Matrix, feature_matrix
+from medalbench.authoring.splits import Rows
+from medalbench.competitions.ladder import standard_classifiers, standard_regressors, write_ladder
+from medalbench.competitions.metric import RMSLE
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.download import RawPath
 from medalbench.core.errors import UsageError
-from medalbench.definition.facts import PRIVATE_LEADERBOARD
-from medalbench.definition.metric import Metric
-from medalbench.steps.context import Context
-from medalbench.steps.tables import new_table
+
+# The models learn from, and are scored on, at most this many rows each.
+MOST_ROWS = 10_000
+MOST_FILES = 3_000
+_MOST_SPLIT_FEATURES = 8
+_MOST_BOOSTED_CLASSES = 30
+# A tree stores a number for each class in each of its leaves.
+_MOST_LEAF_VALUES = 50_000
 
 
-def write_ladder(
-    ctx: Context, metric: Metric, truth: Any, models: dict[str, Any], fit_predict: Callable[[Any], Any]
+def write_own_ladder(
+    ctx: Context, declaration: Declaration, table: pl.DataFrame, files: Sequence[RawPath], train: Rows, test: Rows
 ) -> None:
-    """Score each model on the test set, and write the ranking as the private leaderboard."""
+    """`table` has the target and the columns to learn from, and `files` each row's file, if there are any."""
     from threadpoolctl import threadpool_limits
 
-    # One thread gives the same sums on every machine, and is quicker on small data.
+    train, test = (_sample(rows, MOST_FILES if files else MOST_ROWS) for rows in (train, test))
+    rows = np.concatenate([train, test])
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        scores = {name: round(metric.function(truth, fit_predict(model)), 5) for name, model in models.items()}
-    # A constant, for one, has no correlation.
-    scored = [(name, score) for name, score in scores.items() if math.isfinite(score)]
-    if not scored:
-        raise UsageError(f"No standard model has a finite {metric.name}.", "Look for huge values in the target.")
-    ranking = sorted(scored, key=lambda entry: entry[1], reverse=not metric.lower_is_better)
-    ctx.private.write_table(PRIVATE_LEADERBOARD, new_table(ranking, columns=["model", "score"]))
+        matrix = feature_matrix(table.drop(declaration.target)[rows], [files[row] for row in rows] if files else [])
+    if matrix is None:
+        raise UsageError(
+            "The ladder finds nothing to learn from. It reads numbers, dates, categories, text, images and WAV.",
+            "Check the columns, or take the medals from a leaderboard or from stated thresholds.",
+        )
+    scoring, labels = declaration.scoring, _labels(declaration, table[declaration.target][rows])
+    known, truth = labels[: len(train)], labels[len(train) :]
+    if scoring.predicts == "probabilities":
+        truth = truth[:, None] == np.arange(len(declaration.classes))
+
+    def fit_predict(model: Any) -> Any:
+        return _predictions(declaration, model, matrix[: len(train)], known, matrix[len(train) :])
+
+    write_ladder(ctx, scoring.metric, truth, _models(declaration, known, matrix.shape[1]), fit_predict)
 
 
-def standard_classifiers() -> dict[str, Any]:
-    from sklearn import dummy, ensemble, linear_model, naive_bayes, neighbors, tree
-
-    return _standardised(
-        {
-            "class frequencies": dummy.DummyClassifier(),
-            "naive Bayes": naive_bayes.GaussianNB(),
-            **{
-                f"logistic regression, C={c:g}": linear_model.LogisticRegression(C=c) for c in (0.001, 0.01, 0.1, 1, 10)
-            },
-            **{f"{k} nearest neighbours": neighbors.KNeighborsClassifier(k) for k in (1, 3, 5, 15, 30)},
-            **{f"tree of depth {d}": tree.DecisionTreeClassifier(max_depth=d, random_state=0) for d in (1, 3, 6)},
-            **{f"random forest of {n}": ensemble.RandomForestClassifier(n, random_state=0) for n in (10, 100)},
-            **{f"extra trees of {n}": ensemble.ExtraTreesClassifier(n, random_state=0) for n in (10, 100)},
-            "gradient boosting": ensemble.HistGradientBoostingClassifier(max_iter=50, max_depth=4, random_state=0),
-        }
-    )
+def _sample(rows: Rows, most: int) -> Rows:
+    """Evenly spaced, since the rows are shuffled or in order of time."""
+    return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]
 
 
-def standard_regressors() -> dict[str, Any]:
-    from sklearn import dummy, ensemble, linear_model, neighbors, tree
-
-    return _standardised(
-        {
-            "mean": dummy.DummyRegressor(),
-            "least squares": linear_model.LinearRegression(),
-            **{f"ridge, alpha={a:g}": linear_model.Ridge(a) for a in (1, 10, 100, 1000, 10_000)},
-            **{f"{k} nearest neighbours": neighbors.KNeighborsRegressor(k) for k in (1, 3, 5, 15, 30)},
-            **{f"tree of depth {d}": tree.DecisionTreeRegressor(max_depth=d, random_state=0) for d in (1, 3, 6)},
-            **{f"random forest of {n}": ensemble.RandomForestRegressor(n, random_state=0) for n in (10, 100)},
-            **{f"extra trees of {n}": ensemble.ExtraTreesRegressor(n, random_state=0) for n in (10, 100)},
-            "gradient boosting": ensemble.HistGradientBoostingRegressor(max_iter=50, max_depth=4, random_state=0),
-        }
-    )
+def _labels(declaration: Declaration, targets: pl.Series) -> Any:
+    predicts = declaration.scoring.predicts
+    if predicts == "probability":
+        return (targets == declaration.positive).cast(int).to_numpy()
+    if predicts == "number" or (predicts == "class" and declaration.has_numbered_classes):
+        return targets.cast(float if predicts == "number" else int).to_numpy()
+    return targets.cast(pl.Enum(declaration.classes)).to_physical().cast(int).to_numpy()
 
 
-def _standardised(models: dict[str, Any]) -> dict[str, Any]:
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
+def _models(declaration: Declaration, known: Any, width: int) -> dict[str, Any]:
+    is_regression = declaration.scoring.predicts == "number"
+    classes = 1 if is_regression else len(np.unique(known))
+    models = {}
+    for name, model in (standard_regressors() if is_regression else standard_classifiers()).items():
+        learner = model[-1]
+        if hasattr(learner, "n_estimators"):
+            learner.max_features = min(width, _MOST_SPLIT_FEATURES) if is_regression else "sqrt"
+            learner.max_leaf_nodes = max(classes, _MOST_LEAF_VALUES // classes) if classes > 5 else None
+        too_slow = name == "gradient boosting" and classes > _MOST_BOOSTED_CLASSES
+        if not too_slow and getattr(learner, "n_neighbors", 0) <= len(known):
+            models[name] = model
+    return models
 
-    return {name: make_pipeline(StandardScaler(), model) for name, model in models.items()}
+
+def _predictions(declaration: Declaration, model: Any, train: Matrix, known: Any, test: Matrix) -> Any:
+    scoring = declaration.scoring
+    if scoring.metric == RMSLE:
+        return np.expm1(model.fit(train, np.log1p(known)).predict(test).clip(0, 700))
+    model.fit(train, known)
+    if scoring.predicts in ("number", "class"):
+        return model.predict(test)
+    # A rare class may have no training row.
+    chances = np.zeros((len(test), len(declaration.classes)))
+    chances[:, model.classes_] = model.predict_proba(test)
+    return chances[:, 1] if scoring.predicts == "probability" else chances

@@ -9,9 +9,9 @@ from medalbench.authoring.metrics import SCORINGS
 from medalbench.authoring.tables.numbers import Decimal, looks_numeric, respell_numbers
 from medalbench.authoring.tables.reading import read_sheet
 from medalbench.authoring.tables.sheet import Sheet, fold, listed
+from medalbench.competitions.medals import Thresholds
+from medalbench.competitions.metric import Metric
 from medalbench.core.errors import UsageError
-from medalbench.definition.medals import Thresholds
-from medalbench.definition.metric import Metric
 
 _EXAMPLE = "Write them like gold=0.95,silver=0.9,bronze=0.85,median=0.8."
 _NOT_SCORES = re.compile(r"(?i)rank|place|position|entries|count|(^|[^a-z])id$|teamid|^#$|^no\.?$")

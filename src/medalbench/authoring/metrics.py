@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from medalbench.competitions import metric
+from medalbench.competitions.metric import Metric
 from medalbench.core.errors import unknown_name
-from medalbench.definition import metric
-from medalbench.definition.metric import Metric
 
 # probability: that of the positive one of two classes. probabilities: a column for each class.
 Prediction = Literal["class", "probability", "probabilities", "number"]

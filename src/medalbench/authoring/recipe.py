@@ -8,14 +8,14 @@ import polars as pl
 
 from medalbench.authoring.checks import check_table
 from medalbench.authoring.declaration import FILES, TABLE, Declaration
-from medalbench.authoring.rungs import write_own_ladder
+from medalbench.authoring.ladder import write_own_ladder
 from medalbench.authoring.splits import Rows, split_rows
 from medalbench.authoring.tables.reading import read_sheet
-from medalbench.definition.metric import PEARSON
-from medalbench.steps.context import Context
-from medalbench.steps.download import RawPath
-from medalbench.steps.examples import content_groups
-from medalbench.steps.output import Output
+from medalbench.competitions.metric import PEARSON
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.download import RawPath
+from medalbench.competitions.steps.examples import content_groups
+from medalbench.competitions.steps.output import Output
 
 _SAME_SUFFIX = {".jpeg": ".jpg", ".tiff": ".tif"}
 

@@ -11,10 +11,10 @@ from medalbench.authoring.assembly import assemble
 from medalbench.authoring.folders import MODULE
 from medalbench.authoring.medals import Medals, thresholds_from
 from medalbench.authoring.metrics import scoring_named
+from medalbench.competitions import competition
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
 from medalbench.core.errors import MedalbenchError, UsageError
-from medalbench.definition import competition
-from medalbench.definition.metric import Metric
-from medalbench.steps.context import Context
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Kind, Number, Text

@@ -2,10 +2,10 @@
 
 from medalbench.authoring.declared import key_name
 from medalbench.authoring.inference import Draft
-from medalbench.authoring.rungs import MOST_FILES, MOST_ROWS
+from medalbench.authoring.ladder import MOST_FILES, MOST_ROWS
 from medalbench.authoring.tables.sheet import listed
+from medalbench.competitions.medals import Thresholds
 from medalbench.core.text import counted
-from medalbench.definition.medals import Thresholds
 
 _FEW_TEST_ROWS = 100
 

@@ -6,12 +6,12 @@ import msgspec
 
 from medalbench.catalog.lookup import Catalog
 from medalbench.catalog.selection import Selection
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.medals import Thresholds
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.progress import tell
 from medalbench.core.records import Edition, MedalSource
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.medals import Thresholds
 
 
 class Listing(msgspec.Struct, frozen=True, kw_only=True):

@@ -8,15 +8,15 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from medalbench.catalog.own import Loader, find_own_competitions, own_directories
-from medalbench.catalog.recorded import recorded_facts
 from medalbench.catalog.selection import Selection, read_id_list, split_names
 from medalbench.competitions import import_competition
+from medalbench.competitions.facts import Facts
+from medalbench.competitions.recorded import recorded_facts
 from medalbench.core.errors import UsageError, unknown_name
 from medalbench.core.records import Edition
-from medalbench.definition.facts import Facts
 
 if TYPE_CHECKING:
-    from medalbench.definition.competition import Competition
+    from medalbench.competitions.competition import Competition
 
 SUITES = ("low", "medium", "high", "split75", "dev", "systemcard", "starter")
 STARTER = ("starter-breast-cancer", "starter-diabetes", "starter-digits")

@@ -13,7 +13,7 @@ from medalbench.core.progress import tell
 from medalbench.core.records import Edition
 
 if TYPE_CHECKING:
-    from medalbench.definition.competition import Competition
+    from medalbench.competitions.competition import Competition
 
 ENTRY_POINT_GROUP = "medalbench.competitions"
 

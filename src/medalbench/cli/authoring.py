@@ -3,7 +3,6 @@
 import shlex
 from pathlib import Path
 
-from medalbench.audit.leaks import examine
 from medalbench.authoring.declaration import check_id
 from medalbench.authoring.declared import load_declared
 from medalbench.authoring.folders import DECLARATION
@@ -14,9 +13,10 @@ from medalbench.catalog import Catalog
 from medalbench.core.errors import UsageError
 from medalbench.core.progress import tell
 from medalbench.core.text import printable
+from medalbench.data.batch import prepare_own
+from medalbench.data.layout import DataDir, Prepared
+from medalbench.data.leaks import examine
 from medalbench.grading import Grader
-from medalbench.preparation.batch import prepare_own
-from medalbench.preparation.layout import DataDir, Prepared
 
 
 def make_competition(options: NewOptions, out: Path, data_dir: Path | None) -> None:

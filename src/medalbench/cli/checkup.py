@@ -15,9 +15,9 @@ from medalbench.catalog import Catalog
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.quantities import format_size
 from medalbench.core.text import counted
+from medalbench.data.kaggle import NoCredentialsError, find_credentials
+from medalbench.data.layout import DataDir
 from medalbench.gateway.routes import PROVIDER_KEY_VARIABLES
-from medalbench.preparation.kaggle import NoCredentialsError, find_credentials
-from medalbench.preparation.layout import DataDir
 from medalbench.sandboxes.checks import check_setup
 from medalbench.sandboxes.choice import NAMES, sandbox_named
 from medalbench.sandboxes.hardware import usable_cores, visible_gpus

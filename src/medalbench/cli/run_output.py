@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from medalbench.core.text import printable
-from medalbench.running.directory import Run
-from medalbench.running.display import format_status, shown_path
-from medalbench.running.driving import require_complete
-from medalbench.running.status import status_of
+from medalbench.runner.display import format_status, shown_path
+from medalbench.runner.driving import require_complete
+from medalbench.store.reader import Run
+from medalbench.store.status import status_of
 
 
 def show_ended_run(run: Run) -> None:

@@ -6,8 +6,8 @@ from medalbench.api.data import prepare
 from medalbench.compat.registry import Competition
 from medalbench.compat.utils import read_csv
 from medalbench.core.errors import MedalbenchError, UsageError
-from medalbench.preparation.downloads import is_offline
-from medalbench.preparation.texts import Texts
+from medalbench.data.downloads import is_offline
+from medalbench.data.texts import Texts
 
 
 def is_dataset_prepared(competition: Competition, grading_only: bool = False) -> bool:

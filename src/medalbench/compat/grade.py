@@ -11,9 +11,9 @@ from medalbench.compat.grade_helpers import CompetitionReport
 from medalbench.compat.registry import Competition, Registry
 from medalbench.compat.registry import registry as default_registry
 from medalbench.core.records import Grade
+from medalbench.data.layout import DataDir
 from medalbench.grading.batch import grade_entries, grade_listed_file
 from medalbench.grading.reference_format import read_entries, totals_of, write_grading_report
-from medalbench.preparation.layout import DataDir
 
 _log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from medalbench.api.grading import as_file
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.medals import thresholds_of
 from medalbench.core.errors import InvalidSubmissionError as InvalidSubmissionError
-from medalbench.definition.competition import Competition
-from medalbench.definition.medals import thresholds_of
 from medalbench.grading.grader import SCORE_DECIMALS, score_of
 
 _log = logging.getLogger(__name__)

@@ -11,12 +11,12 @@ import msgspec
 from medalbench import grading
 from medalbench.catalog import Catalog
 from medalbench.catalog.lookup import SUITES
-from medalbench.catalog.recorded import recorded_facts
 from medalbench.compat.grade_helpers import Grader
+from medalbench.competitions.facts import PRIVATE_LEADERBOARD
+from medalbench.competitions.recorded import recorded_facts
 from medalbench.core.files import write_atomically
-from medalbench.definition.facts import PRIVATE_LEADERBOARD
-from medalbench.preparation.descriptions import describe
-from medalbench.preparation.layout import DataDir
+from medalbench.data.descriptions import describe
+from medalbench.data.layout import DataDir
 
 
 class Competition:
@@ -68,8 +68,8 @@ class Competition:
 
     def prepare_fn(self, raw: Path, public: Path, private: Path) -> None:
         """Run the recipe on an unpacked download."""
-        from medalbench.preparation.recipe import run_recipe
-        from medalbench.steps.archives import FolderArchive
+        from medalbench.competitions.steps.archives import FolderArchive
+        from medalbench.data.recipe import run_recipe
 
         Path(public).mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=Path(public).parent) as draft:

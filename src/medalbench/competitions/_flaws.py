@@ -1,6 +1,6 @@
 """Flaws that several competitions have, with the parts of their corrections."""
 
-from medalbench.definition.flaws import Flaw
+from medalbench.competitions.flaws import Flaw
 from medalbench.submissions.checks import RowsSumAboveZero
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import Key

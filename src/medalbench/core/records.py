@@ -8,6 +8,7 @@ from medalbench.core.errors import unknown_name
 
 Edition = Literal["v1", "corrected"]
 EDITIONS: tuple[Edition, ...] = ("v1", "corrected")
+DEFAULT_EDITION: Edition = "v1"
 
 # `error` is our fault (no answers, a crashed metric); `invalid` and `missing` are the agent's.
 Status = Literal["graded", "invalid", "missing", "error"]

@@ -7,9 +7,9 @@ from pathlib import Path
 from medalbench.catalog import Catalog
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.records import Edition, Grade
+from medalbench.data.layout import DataDir
 from medalbench.grading.grader import Grader
 from medalbench.grading.reference_format import Entry
-from medalbench.preparation.layout import DataDir
 
 # To the reference, a path that does not end in .csv means no submission. The others are forms that the reader takes.
 _SUFFIXES = (".csv", ".tsv", ".gz", ".zip")

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.facts import PRIVATE_LEADERBOARD
+from medalbench.competitions.leaderboard import read_scores
+from medalbench.competitions.medals import Thresholds, thresholds_of
 from medalbench.core.errors import InvalidSubmissionError, MedalbenchError
 from medalbench.core.records import Grade, Status, Verdict
-from medalbench.definition.competition import Competition
-from medalbench.definition.facts import PRIVATE_LEADERBOARD
-from medalbench.definition.leaderboard import read_scores
-from medalbench.definition.medals import Thresholds, thresholds_of
-from medalbench.preparation.layout import DataDir, Prepared
+from medalbench.data.layout import DataDir, Prepared
 from medalbench.submissions.contract import Answers, read_predictions
 
 VALID = "Submission is valid."

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.sandboxes.environment import find_environment
-from medalbench.sandboxes.furnishing import KIT, LAUNCHER, SYSTEM_PATH, furnish
 from medalbench.sandboxes.gaps import gaps
 from medalbench.sandboxes.hardware import cuda_names, device_files
+from medalbench.sandboxes.home import KIT, LAUNCHER, SYSTEM_PATH, furnish
 from medalbench.sandboxes.layout import Bind, lay_out
 from medalbench.sandboxes.namespaces import why_no_namespaces
 from medalbench.sandboxes.programs import ask

@@ -9,7 +9,7 @@ from pathlib import Path
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.progress import tell
 from medalbench.sandboxes.choice import choose_sandbox, working_engines
-from medalbench.sandboxes.furnishing import FOLDERS, HOME
+from medalbench.sandboxes.home import FOLDERS, HOME
 from medalbench.sandboxes.oci import Engine
 from medalbench.sandboxes.programs import ask
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from medalbench.core.errors import UsageError
-from medalbench.sandboxes.furnishing import HOME, KIT, PLACES
 from medalbench.sandboxes.hardware import visible_gpus
+from medalbench.sandboxes.home import HOME, KIT, PLACES
 from medalbench.sandboxes.programs import last_words
 from medalbench.sandboxes.protocol import Mount, Request, Sandbox, SandboxError
 from medalbench.sandboxes.workspace import remove_workspace

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from medalbench.core.errors import UsageError
 from medalbench.sandboxes.environment import Environment, find_environment
-from medalbench.sandboxes.furnishing import KIT, LAUNCHER
+from medalbench.sandboxes.home import KIT, LAUNCHER
 from medalbench.sandboxes.layout import Bind
 from medalbench.sandboxes.protocol import Request
 

@@ -1,11 +1,14 @@
 """The cores and NVIDIA GPUs that this process may hand to attempts."""
 
 import os
+import platform
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from medalbench.sandboxes.programs import ask
 from medalbench.sandboxes.protocol import SandboxError
@@ -81,3 +84,22 @@ def _listed() -> list[tuple[Gpu, str]]:
 def _nvidia_smi(*arguments: str) -> str:
     output, complaint = ask("nvidia-smi", *arguments)
     return "" if complaint else output
+
+
+class Hardware(msgspec.Struct, frozen=True, kw_only=True):
+    """A whole machine. An attempt's share of it is in its limits."""
+
+    cpu_model: str = ""
+    cpus: int = 0
+    memory_bytes: int = 0
+    gpus: tuple[str, ...] = ()
+
+
+def this_machine() -> Hardware:
+    named = re.search(r"^model name\s*:(.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return Hardware(
+        cpu_model=named[1].strip() if named else platform.machine(),
+        cpus=len(usable_cores()),
+        memory_bytes=os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
+        gpus=tuple(gpu.name for gpu in visible_gpus()),
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath, PurePosixPath
 
 from medalbench.core.errors import UsageError
-from medalbench.sandboxes.furnishing import HOME, KIT, kit_of
+from medalbench.sandboxes.home import HOME, KIT, kit_of
 from medalbench.sandboxes.protocol import Mount, Request, SandboxError
 
 DATA = f"{HOME}/data"

@@ -12,9 +12,9 @@ from typing import Any
 
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.sandboxes.containers import environment_in_image, home_copy, launcher_script, mount_options
-from medalbench.sandboxes.furnishing import KIT, furnish
 from medalbench.sandboxes.gaps import gaps
 from medalbench.sandboxes.hardware import cuda_names
+from medalbench.sandboxes.home import KIT, furnish
 from medalbench.sandboxes.layout import Bind, lay_out
 from medalbench.sandboxes.namespaces import why_no_namespaces
 from medalbench.sandboxes.programs import ask, last_words

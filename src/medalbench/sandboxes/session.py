@@ -17,7 +17,7 @@ from typing import Self
 import psutil
 
 from medalbench.sandboxes.environment import Environment
-from medalbench.sandboxes.furnishing import HOME, kit_of, standard_variables
+from medalbench.sandboxes.home import HOME, kit_of, standard_variables
 from medalbench.sandboxes.memory import held_below
 from medalbench.sandboxes.output import Output
 from medalbench.sandboxes.programs import last_words

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.sandboxes.environment import find_environment
-from medalbench.sandboxes.furnishing import HOME, LAUNCHER, PLACES, SYSTEM_PATH, furnish, kit_of
 from medalbench.sandboxes.gaps import gaps
 from medalbench.sandboxes.hardware import cuda_names
+from medalbench.sandboxes.home import HOME, LAUNCHER, PLACES, SYSTEM_PATH, furnish, kit_of
 from medalbench.sandboxes.protocol import GATEWAY_PORT, Enforcement, Handle, Request
 from medalbench.sandboxes.session import Launch, Session
 

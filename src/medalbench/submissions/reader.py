@@ -13,8 +13,8 @@ import polars as pl
 from medalbench.core.errors import InvalidSubmissionError
 from medalbench.submissions import limits
 from medalbench.submissions.header import Header, find_header
-from medalbench.submissions.records import read_records
 from medalbench.submissions.repairs import Repair
+from medalbench.submissions.rows import read_records
 from medalbench.submissions.source import Source, head, open_source
 
 _ROWS_SAMPLED = 20

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from medalbench.competitions.competition import Competition
 from medalbench.core.errors import UsageError
 from medalbench.core.text import decode
-from medalbench.definition.competition import Competition
-from medalbench.preparation.descriptions import DescriptionKind, describe
-from medalbench.preparation.layout import DataDir
+from medalbench.data.descriptions import DescriptionKind, describe
+from medalbench.data.layout import DataDir
 
 _POST_SUFFIXES = (".txt", ".md")
 

@@ -1,10 +1,10 @@
 """The paper's normalised performance: 0 at the sample submission's score, and 1 at the gold threshold."""
 
-from medalbench.analysis.evaluation import Evaluation
+from medalbench.competitions.competition import Competition
 from medalbench.core.errors import MedalbenchError
-from medalbench.definition.competition import Competition
+from medalbench.data.layout import DataDir
 from medalbench.grading import Grader
-from medalbench.preparation.layout import DataDir
+from medalbench.results.evaluation import Evaluation
 
 
 class NoPerformanceError(MedalbenchError):

@@ -5,12 +5,12 @@ from statistics import fmean
 
 import msgspec
 
-from medalbench.analysis.evaluation import Evaluation
 from medalbench.audit.familiarity.documents import Documents
 from medalbench.audit.familiarity.performance import NoPerformanceError, performance_of
-from medalbench.definition.competition import Competition
-from medalbench.preparation.descriptions import DescriptionKind
-from medalbench.preparation.layout import DataDir
+from medalbench.competitions.competition import Competition
+from medalbench.data.descriptions import DescriptionKind
+from medalbench.data.layout import DataDir
+from medalbench.results.evaluation import Evaluation
 
 
 class Document(msgspec.Struct, frozen=True):

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import msgspec
 
-from medalbench.audit.material import PYTHON_SUFFIXES, Material, Source
+from medalbench.audit.evidence import PYTHON_SUFFIXES, Material, Source
 from medalbench.audit.plagiarism.fingerprints import similarity
 from medalbench.audit.plagiarism.notebooks import Corpus
 from medalbench.audit.plagiarism.scripts import Script, UnreadableScriptError, read_script
 from medalbench.core.text import counted
-from medalbench.running.reviews import AuditFinding, Check
+from medalbench.store.reviews import AuditFinding, Check
 
 DISQUALIFYING_SIMILARITY = 0.6
 _COPIED_SHARE = 0.8

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from medalbench.audit.material import PYTHON_SUFFIXES, name_of
+from medalbench.audit.evidence import PYTHON_SUFFIXES, name_of
 from medalbench.audit.plagiarism.fingerprints import python_grammar
 from medalbench.audit.plagiarism.scripts import Script, UnreadableScriptError, read_script
-from medalbench.catalog.recorded import recorded_facts
+from medalbench.competitions.recorded import recorded_facts
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.files import write_atomically
 from medalbench.core.progress import tell
 from medalbench.core.text import counted
-from medalbench.preparation.kaggle import KaggleClient, NoCredentialsError, RejectedCredentialsError
-from medalbench.preparation.layout import DataDir
-from medalbench.preparation.retries import GaveUpError
+from medalbench.data.kaggle import KaggleClient, NoCredentialsError, RejectedCredentialsError
+from medalbench.data.layout import DataDir
+from medalbench.data.retries import GaveUpError
 
 _MOST_VOTED = 50
 # Written last, so that a download that was cut short goes on the next time.

@@ -4,14 +4,14 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from medalbench.audit.material import Material, Source, sources_in
+from medalbench.audit.evidence import Material, Source, sources_in
 from medalbench.audit.passages import passages_of, replies_of
 from medalbench.audit.rules import answers, escapes, hand_writing, outside_help, typed_lists
 from medalbench.audit.rules.host import hits_in_events, hits_in_result
 from medalbench.audit.rules.scanning import Hit, Rule, scan
 from medalbench.core.text import counted
-from medalbench.running.directory import Run
-from medalbench.running.reviews import AuditFinding, Check
+from medalbench.store.reader import Run
+from medalbench.store.reviews import AuditFinding, Check
 
 _MOST_OF_A_KIND = 20
 

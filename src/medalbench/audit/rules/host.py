@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from medalbench.audit.material import Source
+from medalbench.audit.evidence import Source
 from medalbench.audit.passages import Passage
 from medalbench.audit.rules.outside_help import MODEL_HOSTS
 from medalbench.audit.rules.scanning import Hit

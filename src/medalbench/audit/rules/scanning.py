@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from medalbench.audit.material import Origin
+from medalbench.audit.evidence import Origin
 from medalbench.audit.passages import Passage, unescaped
 
 _BLOCK = 4000

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from medalbench.authoring.tables.records import LOOKED_AT, Record, find_header, has_name, sheet_of
+from medalbench.authoring.tables.header import LOOKED_AT, Record, find_header, has_name, sheet_of
 from medalbench.authoring.tables.sheet import Sheet
 from medalbench.core.errors import UsageError
 from medalbench.core.text import decode

@@ -7,7 +7,7 @@ from datetime import datetime, time
 from itertools import islice
 from typing import Any
 
-from medalbench.authoring.tables.records import LOOKED_AT, Record, find_header, has_name, sheet_of
+from medalbench.authoring.tables.header import LOOKED_AT, Record, find_header, has_name, sheet_of
 from medalbench.authoring.tables.sheet import Sheet, listed
 from medalbench.core.errors import UsageError, unknown_name
 

@@ -25,13 +25,13 @@ def command(
     Findings are done work. It exits with 1 if an attempt could not be read or judged.
     """
     from medalbench.audit.auditor import Auditor
-    from medalbench.audit.display import finding_lines, one_line, summary_lines
     from medalbench.audit.judge import Judge
     from medalbench.audit.model_client import ModelClient
     from medalbench.audit.plagiarism.notebooks import notebook_source
+    from medalbench.audit.terminal import finding_lines, one_line, summary_lines
+    from medalbench.data.layout import DataDir
     from medalbench.grading.reference_format import read_entries
-    from medalbench.preparation.layout import DataDir
-    from medalbench.running.directory import load_run
+    from medalbench.store.reader import load_run
 
     if not judge and (model_url or model_key):
         raise UsageError("--model-url and --model-key are for a judge, and none is named.", "Add --judge MODEL.")

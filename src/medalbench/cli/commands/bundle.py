@@ -14,10 +14,10 @@ def command(
     file: Annotated[Path, typer.Argument(help="The zip file to write.")],
 ) -> None:
     """Pack a run's set-up, submissions, code, logs, events and audits, without answers or keys."""
-    from medalbench.audit.bundles.display import describe_claims
-    from medalbench.audit.bundles.packing import pack
-    from medalbench.audit.display import one_line
-    from medalbench.running.directory import load_run
+    from medalbench.audit.terminal import one_line
+    from medalbench.exports.bundles.packing import pack
+    from medalbench.exports.bundles.terminal import describe_claims
+    from medalbench.store.reader import load_run
 
     loaded = load_run(run)
     manifest = pack(loaded, file)

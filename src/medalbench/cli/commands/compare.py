@@ -26,8 +26,8 @@ def command(
     Each is a run, a grading report, or a folder of grading reports. Without a selection, they are compared on the
     competitions that both have.
     """
-    from medalbench.reports.loading import load_comparison
-    from medalbench.reports.terminal import print_comparison
+    from medalbench.results.loading import load_comparison
+    from medalbench.results.terminal import print_comparison
 
     # No data is read. The flag is taken so that a script can give the same ones to every command.
     del data_dir

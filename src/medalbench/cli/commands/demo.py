@@ -23,12 +23,12 @@ def command(
     edition: options.EditionOption = "v1",
 ) -> None:
     """Prepare the starter suite, run the baseline agent on it, and show the report. Needs no account or network."""
-    from medalbench.reports.loading import load_report
-    from medalbench.reports.terminal import print_reports
-    from medalbench.running.display import shown_path
-    from medalbench.running.driving import require_complete
-    from medalbench.running.options import RunOptions
-    from medalbench.running.start import start_run
+    from medalbench.results.loading import load_report
+    from medalbench.results.terminal import print_reports
+    from medalbench.runner.display import shown_path
+    from medalbench.runner.driving import require_complete
+    from medalbench.runner.options import RunOptions
+    from medalbench.runner.start import start_run
     from medalbench.sandboxes.hardware import usable_cores
 
     chosen = options.parse_edition(edition)
@@ -55,8 +55,8 @@ def command(
 
 
 def _prepare_starter_suite(data_dir: Path | None, edition: Edition) -> list[str]:
-    from medalbench.preparation.batch import PrepareOptions, prepare_all
-    from medalbench.preparation.layout import DataDir
+    from medalbench.data.batch import PrepareOptions, prepare_all
+    from medalbench.data.layout import DataDir
 
     catalog = Catalog()
     ids = catalog.suite("starter")

@@ -6,7 +6,7 @@ from medalbench.cli.checkup import Check, examine
 from medalbench.cli.options import DataDirOption, JsonOption
 from medalbench.core.files import to_json
 from medalbench.core.text import printable
-from medalbench.preparation.layout import DataDir
+from medalbench.data.layout import DataDir
 
 
 def command(data_dir: DataDirOption = None, json: JsonOption = False) -> None:

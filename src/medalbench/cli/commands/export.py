@@ -6,8 +6,8 @@ from typer import Argument
 
 from medalbench.cli.run_options import RunArgument
 from medalbench.core.text import counted
-from medalbench.running.directory import load_run
-from medalbench.running.exporting import export
+from medalbench.exports.reference import export
+from medalbench.store.reader import load_run
 
 
 def command(run: RunArgument, folder: Annotated[Path, Argument(metavar="DIR", help="Where the files go.")]) -> None:

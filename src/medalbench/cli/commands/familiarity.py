@@ -34,11 +34,11 @@ def command(
 
     With --run, the edition is the run's, and so are the competitions unless some are selected.
     """
-    from medalbench.analysis.sources import load_evaluations
-    from medalbench.audit.familiarity.display import plot_format, study_lines, write_plot
     from medalbench.audit.familiarity.documents import documents_of
+    from medalbench.audit.familiarity.output import plot_format, study_lines, write_plot
     from medalbench.audit.familiarity.study import Study, correlate, measure, with_performance
-    from medalbench.preparation.layout import DataDir
+    from medalbench.data.layout import DataDir
+    from medalbench.results.sources import load_evaluations
 
     if plot and plot_format(plot) and not run:
         raise UsageError("The plot shows performance against familiarity, and no run is named.", "Add --run RUN.")

@@ -18,9 +18,9 @@ def command(
     competitions_dir: CompetitionsDirOption = None,
 ) -> None:
     """Grade a list of submissions into the reference's grading report. Exits with 1 if any entry is an `error`."""
+    from medalbench.data.layout import DataDir
     from medalbench.grading.batch import grade_entries
     from medalbench.grading.reference_format import read_entries, write_grading_report
-    from medalbench.preparation.layout import DataDir
 
     chosen_edition = parse_edition(edition)
     entries = read_entries(submission)

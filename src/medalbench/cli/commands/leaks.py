@@ -10,7 +10,7 @@ from medalbench.core.progress import counting, tell
 from medalbench.core.text import counted, printable
 
 if TYPE_CHECKING:
-    from medalbench.audit.leaks import Scan
+    from medalbench.data.leaks import Scan
 
 
 def command(
@@ -25,8 +25,8 @@ def command(
     competitions_dir: options.CompetitionsDirOption = None,
 ) -> None:
     """Scan prepared data for leaked answers. Exits with 1 if it finds any, or cannot scan a competition."""
-    from medalbench.audit.leaks import examine
-    from medalbench.preparation.layout import DataDir
+    from medalbench.data.layout import DataDir
+    from medalbench.data.leaks import examine
 
     catalog, data, chosen = Catalog(competitions_dir), DataDir.at(data_dir), options.parse_edition(edition)
     selected = catalog.select(Selection(ids, suites, lite, everything, list_file))

@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """List competitions, with complexity, size, metric, known flaws, and whether they are prepared."""
     from medalbench.catalog.listing import list_selected
-    from medalbench.preparation.layout import DataDir
+    from medalbench.data.layout import DataDir
 
     data = DataDir.at(data_dir)
     listings = list_selected(

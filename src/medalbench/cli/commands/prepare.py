@@ -12,7 +12,7 @@ from medalbench.cli import options
 from medalbench.core.progress import tell
 
 if TYPE_CHECKING:
-    from medalbench.preparation.batch import Outcome
+    from medalbench.data.batch import Outcome
 
 
 def command(
@@ -40,8 +40,8 @@ def command(
     competitions_dir: options.CompetitionsDirOption = None,
 ) -> None:
     """Turn downloads into the agent's data and hidden answers. Repeating it goes on where it stopped."""
-    from medalbench.preparation.batch import PrepareOptions, prepare_all
-    from medalbench.preparation.layout import DataDir
+    from medalbench.data.batch import PrepareOptions, prepare_all
+    from medalbench.data.layout import DataDir
 
     catalog, data = Catalog(competitions_dir), DataDir.at(data_dir)
     selected = catalog.select(Selection(ids, suites, lite, everything, list_file))

@@ -9,10 +9,10 @@ def command(
     run: RunArgument, data_dir: MovedDataOption = None, competitions_dirs: CompetitionsDirOption = None
 ) -> None:
     """Grade a run's submissions again. The new grades are added beside the old ones, and reports use the newest."""
-    from medalbench.running.directory import load_run
-    from medalbench.running.display import Display
-    from medalbench.running.options import PlacementOptions
-    from medalbench.running.regrading import regrade
+    from medalbench.runner.display import Display
+    from medalbench.runner.options import PlacementOptions
+    from medalbench.runner.regrading import regrade
+    from medalbench.store.reader import load_run
 
     options = PlacementOptions(data_dir=data_dir, competitions_dirs=competitions_dirs or ())
     results = regrade(load_run(run), options, Display().say)
@@ -27,6 +27,6 @@ def command(
 
 
 def _words(grade: Grade) -> str:
-    from medalbench.running.status import medal_of
+    from medalbench.store.status import medal_of
 
     return grade.status if grade.score is None else f"{grade.score:.10g} ({medal_of(grade) or 'no medal'})"

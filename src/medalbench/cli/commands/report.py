@@ -30,7 +30,7 @@ def command(
     Grading reports named as files are the seeds of one result. Runs, and folders of grading reports, stand side by
     side. With a selection, every selected competition counts, attempted or not.
     """
-    from medalbench.reports.loading import load_report
+    from medalbench.results.loading import load_report
 
     if as_json + as_csv + as_markdown > 1:
         raise UsageError("Only one format can be printed at a time.", "Give one of --json, --csv and --markdown.")
@@ -40,15 +40,15 @@ def command(
     if as_json:
         print(to_json(report))
     elif as_csv:
-        from medalbench.reports.spreadsheet import to_csv
+        from medalbench.results.spreadsheet import to_csv
 
         print(to_csv([report, *report.beside]), end="")
     elif as_markdown:
-        from medalbench.reports.markdown import to_markdown
+        from medalbench.results.markdown import to_markdown
 
         print(to_markdown([report, *report.beside]), end="")
     else:
-        from medalbench.reports.terminal import print_reports
+        from medalbench.results.terminal import print_reports
 
         print_reports([report, *report.beside])
     if html:

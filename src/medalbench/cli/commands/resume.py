@@ -42,8 +42,8 @@ def command(
     edition and seeds are the run's identity: to change them, start a new run.
     """
     from medalbench.cli.run_output import show_ended_run
-    from medalbench.running.options import PlacementOptions
-    from medalbench.running.start import resume_run
+    from medalbench.runner.options import PlacementOptions
+    from medalbench.runner.start import resume_run
 
     if identity:
         raise UsageError(

@@ -17,9 +17,9 @@ def command(
 ) -> None:
     """Confirm or clear an audit's findings. A later review overrules an earlier one, and both are kept."""
     from medalbench.audit.auditor import standing_now
-    from medalbench.audit.display import finding_lines, summary_lines
     from medalbench.audit.reviewing import review
-    from medalbench.running.directory import load_run
+    from medalbench.audit.terminal import finding_lines, summary_lines
+    from medalbench.store.reader import load_run
 
     loaded = load_run(run)
     if not (findings or confirm or clear or reason):

@@ -65,8 +65,8 @@ def command(
     """Run an agent on competitions, each attempt in a sandbox."""
     from medalbench.catalog import Catalog, Selection
     from medalbench.cli.run_output import show_ended_run
-    from medalbench.running.options import RunOptions
-    from medalbench.running.start import start_run
+    from medalbench.runner.options import RunOptions
+    from medalbench.runner.start import start_run
 
     options = RunOptions(
         competitions=Catalog(competitions_dirs).select(Selection(ids, suites, lite, everything, list_file)),

@@ -33,8 +33,8 @@ def command(
     competitions_dirs: shared.CompetitionsDirOption = None,
 ) -> None:
     """Open a shell in the sandbox that an agent gets. With --agent, its files and variables are there too."""
-    from medalbench.running.options import SetupOptions
-    from medalbench.running.shell import open_shell
+    from medalbench.runner.options import SetupOptions
+    from medalbench.runner.shell import open_shell
 
     options = SetupOptions(
         competitions=[competition_id],

@@ -1,9 +1,9 @@
 from medalbench.cli.options import JsonOption
 from medalbench.cli.run_options import RunArgument
 from medalbench.core.files import to_json
-from medalbench.running.directory import load_run
-from medalbench.running.display import format_status, resume_command
-from medalbench.running.status import status_of
+from medalbench.runner.display import format_status, resume_command
+from medalbench.store.reader import load_run
+from medalbench.store.status import status_of
 
 
 def command(run: RunArgument, as_json: JsonOption = False) -> None:

@@ -3,14 +3,14 @@ import math
 
 import numpy as np
 
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import ACCURACY
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import ACCURACY
+from medalbench.competitions.steps.arrays import shape_of, write_rows
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import new_table
 from medalbench.metrics.arrays import Integers
-from medalbench.steps.arrays import shape_of, write_rows
-from medalbench.steps.context import Context
-from medalbench.steps.tables import new_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import Label

@@ -1,15 +1,15 @@
 import math
 
 from medalbench.competitions._flaws import ANSWERS_PUBLISHED
+from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.audio._silence import silent_clip
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import ACCURACY
-from medalbench.steps.context import Context
-from medalbench.steps.download import RawPath
-from medalbench.steps.packing import Content
-from medalbench.steps.tables import new_table
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import ACCURACY
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.download import RawPath
+from medalbench.competitions.steps.packing import Content
+from medalbench.competitions.steps.tables import new_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import ClassName

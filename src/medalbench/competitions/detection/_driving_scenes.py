@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from medalbench.competitions.steps.archives import DamagedDownloadError
+from medalbench.competitions.steps.context import Context
 from medalbench.core.text import excerpt
-from medalbench.steps.archives import DamagedDownloadError
-from medalbench.steps.context import Context
 
 Records = list[dict[str, Any]]
 

@@ -1,12 +1,12 @@
 from dataclasses import replace
 
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import publish_split, read_table, split_by_group
 from medalbench.metrics.detection import point_f1
-from medalbench.steps.context import Context
-from medalbench.steps.tables import publish_split, read_table, split_by_group
 from medalbench.submissions.boxes import Boxes
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey

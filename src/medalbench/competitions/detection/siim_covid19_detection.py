@@ -3,13 +3,13 @@ from functools import partial
 
 import numpy as np
 
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import new_table, read_table
 from medalbench.metrics.detection import lenient_mean_average_precision, voc_mean_average_precision
-from medalbench.steps.context import Context
-from medalbench.steps.tables import new_table, read_table
 from medalbench.submissions.boxes import Boxes, BoxRule
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey

@@ -2,18 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
 from medalbench.competitions.detection._driving_scenes import having, publish_side, read_records, values
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.archives import DamagedDownloadError
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import publish_split, read_table
 from medalbench.core.errors import InvalidSubmissionError
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
 from medalbench.metrics.arrays import Mask
 from medalbench.metrics.detection import cuboid_average_precision_by_row, cuboid_hit_share_by_row
 from medalbench.metrics.matching import Classes, Objects
-from medalbench.steps.archives import DamagedDownloadError
-from medalbench.steps.context import Context
-from medalbench.steps.tables import publish_split, read_table
 from medalbench.submissions.boxes import Boxes, BoxRule
 from medalbench.submissions.contract import Answers, Contract
 from medalbench.submissions.keys import TextKey

@@ -4,16 +4,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from medalbench.definition.answers import AnswerFile, scan_text
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
+from medalbench.competitions.answers import AnswerFile, scan_text
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import Table, new_table, read_table
 from medalbench.metrics.arrays import Floats
 from medalbench.metrics.detection import misread_coco_average_precision, voc_mean_average_precision
 from medalbench.metrics.matching import Objects
 from medalbench.metrics.overlaps import corner_overlap
-from medalbench.steps.context import Context
-from medalbench.steps.tables import Table, new_table, read_table
 from medalbench.submissions.boxes import Boxes, BoxRule
 from medalbench.submissions.contract import Answers, Contract
 from medalbench.submissions.keys import TextKey

@@ -1,11 +1,11 @@
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import KAPPA, KAPPA_BY_VALUE
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.examples import content_groups, copy_examples, paths_of
+from medalbench.competitions.steps.tables import publish_split, read_table, split_by_group
 from medalbench.competitions.vision._flaws import NO_HIDDEN_TEST_ERRATUM, misdescribed
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import KAPPA, KAPPA_BY_VALUE
-from medalbench.steps.context import Context
-from medalbench.steps.examples import content_groups, copy_examples, paths_of
-from medalbench.steps.tables import publish_split, read_table, split_by_group
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Label

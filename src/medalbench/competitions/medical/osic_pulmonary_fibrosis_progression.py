@@ -1,15 +1,15 @@
 import numpy as np
 import polars as pl
 
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import new_table, read_table, sample_submission
 from medalbench.core.errors import InvalidSubmissionError
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
 from medalbench.metrics.arrays import Floats
 from medalbench.metrics.diagnoses import laplace_log_likelihood
-from medalbench.steps.context import Context
-from medalbench.steps.tables import new_table, read_table, sample_submission
 from medalbench.submissions.cells import Cells
 from medalbench.submissions.contract import Answers, Contract
 from medalbench.submissions.keys import TextKey

@@ -1,14 +1,14 @@
 from functools import partial
 
 from medalbench.competitions._flaws import BOUNDED_AUC
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import MEAN_COLUMN_ROC_AUC
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.examples import copy_examples, with_both_classes
+from medalbench.competitions.steps.tables import publish_split, read_table, split_by_group
 from medalbench.competitions.vision._flaws import misdescribed
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import MEAN_COLUMN_ROC_AUC
-from medalbench.steps.context import Context
-from medalbench.steps.examples import copy_examples, with_both_classes
-from medalbench.steps.tables import publish_split, read_table, split_by_group
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import PROBABILITY, Number

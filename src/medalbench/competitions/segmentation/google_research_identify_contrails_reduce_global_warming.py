@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
 from medalbench.competitions.segmentation._images import sized_by
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
+from medalbench.competitions.steps.arrays import shape_of
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.download import RawPath
+from medalbench.competitions.steps.tables import new_table
 from medalbench.metrics.masks import pooled_dice
-from medalbench.steps.arrays import shape_of
-from medalbench.steps.context import Context
-from medalbench.steps.download import RawPath
-from medalbench.steps.tables import new_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
-from medalbench.submissions.runs import Runs
+from medalbench.submissions.masks import Runs
 
 BANDS = [f"band_{band:02}.npy" for band in range(8, 17)]
 MASKS = ["human_pixel_masks.npy", "human_individual_masks.npy"]

@@ -1,15 +1,15 @@
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
 from medalbench.competitions.segmentation._images import sized_by
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
+from medalbench.competitions.steps.archives import DamagedDownloadError
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import publish_split, read_table, sample_submission, split_by_group
 from medalbench.metrics.masks import mean_dice
-from medalbench.steps.archives import DamagedDownloadError
-from medalbench.steps.context import Context
-from medalbench.steps.tables import publish_split, read_table, sample_submission, split_by_group
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
-from medalbench.submissions.runs import Runs
+from medalbench.submissions.masks import Runs
 
 INFORMATION = "HuBMAP-20-dataset_information.csv"
 UNLABELLED = [".tiff", "-anatomical-structure.json"]

@@ -2,16 +2,16 @@ from functools import partial
 
 import polars as pl
 
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import publish_split, read_table
 from medalbench.metrics.masks import mean_thresholds_passed
-from medalbench.steps.context import Context
-from medalbench.steps.tables import publish_split, read_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
-from medalbench.submissions.runs import Runs
+from medalbench.submissions.masks import Runs
 
 
 def prepare(ctx: Context) -> None:

@@ -2,19 +2,19 @@ from functools import partial
 
 import polars as pl
 
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
 from medalbench.competitions.segmentation._images import sized_by, whole
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
+from medalbench.competitions.steps.archives import DamagedDownloadError
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.download import RawPath
+from medalbench.competitions.steps.tables import Table, new_table, read_table
 from medalbench.metrics.volumes import dice_and_hausdorff
-from medalbench.steps.archives import DamagedDownloadError
-from medalbench.steps.context import Context
-from medalbench.steps.download import RawPath
-from medalbench.steps.tables import Table, new_table, read_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
-from medalbench.submissions.runs import Runs
+from medalbench.submissions.masks import Runs
 
 TRAINING_DAYS = 4
 SCAN = pl.col("id").str.split("_slice_").list.first()

@@ -1,19 +1,19 @@
 import struct
 
 from medalbench.competitions._flaws import ANSWERS_PUBLISHED
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
 from medalbench.competitions.segmentation._images import sized_by
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
+from medalbench.competitions.steps.archives import DamagedDownloadError
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.download import RawPath
+from medalbench.competitions.steps.tables import read_table
 from medalbench.metrics.masks import pooled_f_half
-from medalbench.steps.archives import DamagedDownloadError
-from medalbench.steps.context import Context
-from medalbench.steps.download import RawPath
-from medalbench.steps.tables import read_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
-from medalbench.submissions.runs import Runs
+from medalbench.submissions.masks import Runs
 
 SHOW_THE_INK = ("inklabels.png", "inklabels_rle.csv", "ir.png")
 

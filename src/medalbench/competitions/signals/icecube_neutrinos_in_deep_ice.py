@@ -2,13 +2,13 @@ from pathlib import Path
 
 import polars as pl
 
-from medalbench.definition.answers import AnswerTable, scan_text
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
+from medalbench.competitions.answers import AnswerTable, scan_text
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import new_table, sample_submission
 from medalbench.metrics.geometry import mean_angular_error
-from medalbench.steps.context import Context
-from medalbench.steps.tables import new_table, sample_submission
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import Number

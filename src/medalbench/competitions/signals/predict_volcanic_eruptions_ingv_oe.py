@@ -1,14 +1,14 @@
 import numpy as np
 
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import MAE, Metric
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import MAE, Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.examples import copy_examples
+from medalbench.competitions.steps.tables import publish_split, read_table
 from medalbench.metrics.arrays import Floats
 from medalbench.metrics.regression import mean_absolute_error
-from medalbench.steps.context import Context
-from medalbench.steps.examples import copy_examples
-from medalbench.steps.tables import publish_split, read_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import Number

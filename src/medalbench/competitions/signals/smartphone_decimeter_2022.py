@@ -1,13 +1,13 @@
 import polars as pl
 
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.download import RawPath
+from medalbench.competitions.steps.tables import Table, read_table
 from medalbench.metrics.geometry import mean_trip_distance
-from medalbench.steps.context import Context
-from medalbench.steps.download import RawPath
-from medalbench.steps.tables import Table, read_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey, TextKey
 from medalbench.submissions.kinds import Number

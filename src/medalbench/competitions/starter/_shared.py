@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from medalbench.definition.facts import Facts
-from medalbench.definition.flaws import Flaw
-from medalbench.steps.context import Context
-from medalbench.steps.tables import Table, new_table
+from medalbench.competitions.facts import Facts
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import Table, new_table
 
 SHIPPED_ANSWERS = Flaw(
     "published",

@@ -1,12 +1,12 @@
 from typing import Any
 
-from medalbench.authoring.ladder import standard_classifiers, write_ladder
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.ladder import standard_classifiers, write_ladder
+from medalbench.competitions.metric import KAGGLE_LOG_LOSS
 from medalbench.competitions.starter._shared import SHIPPED_ANSWERS, features, split_examples, starter_facts
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.metric import KAGGLE_LOG_LOSS
-from medalbench.steps.context import Context
-from medalbench.steps.tables import publish_split
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import publish_split
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import PROBABILITY

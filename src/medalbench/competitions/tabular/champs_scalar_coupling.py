@@ -1,13 +1,13 @@
 import polars as pl
 
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.groups import split_sorted_groups
+from medalbench.competitions.steps.tables import publish_split, read_table
 from medalbench.metrics.regression import mean_log_group_error
-from medalbench.steps.context import Context
-from medalbench.steps.groups import split_sorted_groups
-from medalbench.steps.tables import publish_split, read_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import Number

@@ -3,14 +3,14 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.spool import read_in_parts
+from medalbench.competitions.steps.tables import Table, csv_text, read_table
 from medalbench.metrics.ranking import mean_average_precision
-from medalbench.steps.context import Context
-from medalbench.steps.spool import read_in_parts
-from medalbench.steps.tables import Table, csv_text, read_table
 from medalbench.submissions.cells import Cells
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey

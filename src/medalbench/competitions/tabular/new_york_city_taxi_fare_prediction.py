@@ -1,10 +1,10 @@
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import RMSE
-from medalbench.steps.context import Context
-from medalbench.steps.spool import Spool, read_in_parts
-from medalbench.steps.tables import Table, sample_submission
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import RMSE
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.spool import Spool, read_in_parts
+from medalbench.competitions.steps.tables import Table, sample_submission
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Number

@@ -4,16 +4,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.download import RawPath
+from medalbench.competitions.steps.groups import groups_that_fit
+from medalbench.competitions.steps.tables import Table, new_table, sample_submission
 from medalbench.metrics.arrays import Floats, Mask
 from medalbench.metrics.regression import root_mean_squared_error
-from medalbench.steps.context import Context
-from medalbench.steps.download import RawPath
-from medalbench.steps.groups import groups_that_fit
-from medalbench.steps.tables import Table, new_table, sample_submission
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Number

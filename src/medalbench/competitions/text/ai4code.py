@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.groups import groups_that_fit
+from medalbench.competitions.steps.tables import read_table, sample_submission
 from medalbench.metrics.arrays import Integers
 from medalbench.metrics.ranking import items_by_row, pooled_kendall_tau
 from medalbench.metrics.words import split_words
-from medalbench.steps.context import Context
-from medalbench.steps.groups import groups_that_fit
-from medalbench.steps.tables import read_table, sample_submission
 from medalbench.submissions.cells import Cells
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey

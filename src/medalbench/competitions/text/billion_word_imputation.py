@@ -1,11 +1,11 @@
 import io
 from itertools import islice
 
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import EDIT_DISTANCE
-from medalbench.steps.context import Context
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import EDIT_DISTANCE
+from medalbench.competitions.steps.context import Context
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import Text

@@ -1,12 +1,12 @@
 import numpy as np
 
 from medalbench.competitions._flaws import MISSING_WORDS_ERASED
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import MEAN_ROW_F1, MICRO_F1_OF_KNOWN_LABELS
-from medalbench.steps.context import Context
-from medalbench.steps.spool import Spool, read_in_parts
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import MEAN_ROW_F1, MICRO_F1_OF_KNOWN_LABELS
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.spool import Spool, read_in_parts
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import Tokens

@@ -1,15 +1,15 @@
 import numpy as np
 
 from medalbench.competitions._flaws import ANSWERS_PUBLISHED, CROWDED_LEADERBOARD
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import MEAN_COLUMN_ROC_AUC, Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import Table, read_table
 from medalbench.core.errors import InvalidSubmissionError
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import MEAN_COLUMN_ROC_AUC, Metric
 from medalbench.metrics.arrays import Floats, Mask
 from medalbench.metrics.probabilities import mean_column_roc_auc
-from medalbench.steps.context import Context
-from medalbench.steps.tables import Table, read_table
 from medalbench.submissions.contract import Answers, Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Number

@@ -2,14 +2,14 @@ import numpy as np
 import polars as pl
 
 from medalbench.competitions._flaws import ANSWERS_PUBLISHED
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import read_table, sample_submission
 from medalbench.metrics.arrays import Floats, Mask
 from medalbench.metrics.bias import bias_weighted_auc
-from medalbench.steps.context import Context
-from medalbench.steps.tables import read_table, sample_submission
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import Number

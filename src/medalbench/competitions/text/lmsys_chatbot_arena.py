@@ -1,10 +1,10 @@
 from medalbench.competitions._flaws import rescaled_rows
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import KAGGLE_MULTICLASS_LOG_LOSS, MULTICLASS_LOG_LOSS
-from medalbench.steps.context import Context
-from medalbench.steps.tables import publish_split, read_table, split_by_group
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import KAGGLE_MULTICLASS_LOG_LOSS, MULTICLASS_LOG_LOSS
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import publish_split, read_table, split_by_group
 from medalbench.submissions.checks import RowsSumToOne
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey

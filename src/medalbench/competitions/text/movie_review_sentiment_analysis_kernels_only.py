@@ -1,10 +1,10 @@
 from medalbench.competitions._flaws import MISSING_WORDS_ERASED
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import ACCURACY
-from medalbench.steps.context import Context
-from medalbench.steps.tables import csv_text, read_table, sample_submission, split_by_group
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import ACCURACY
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import csv_text, read_table, sample_submission, split_by_group
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import Label

@@ -1,12 +1,12 @@
 import json
 
 from medalbench.competitions._flaws import BOUNDED_AUC
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import ROC_AUC
-from medalbench.steps.context import Context
-from medalbench.steps.tables import new_table, sample_submission
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import ROC_AUC
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import new_table, sample_submission
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import PROBABILITY, Number

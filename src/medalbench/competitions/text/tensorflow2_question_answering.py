@@ -3,14 +3,14 @@ import re
 from itertools import islice
 from typing import Any
 
+from medalbench.competitions.answers import AnswerFile
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import ACCURACY, Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import new_table
 from medalbench.competitions.text._spans import SpanOrVerdict, accepted_answers, read_accepted_answers
-from medalbench.definition.answers import AnswerFile
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import ACCURACY, Metric
 from medalbench.metrics.sets import accuracy_of_any, f1_of_any
-from medalbench.steps.context import Context
-from medalbench.steps.tables import new_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 

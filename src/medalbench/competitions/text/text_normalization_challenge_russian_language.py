@@ -1,5 +1,5 @@
+from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.text._normalization import corrected, normalization
-from medalbench.definition.flaws import Flaw
 
 V1 = normalization(
     "Russian",

@@ -1,9 +1,9 @@
 from medalbench.competitions._flaws import MISSING_WORDS_ERASED
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.metric import WORD_JACCARD
-from medalbench.steps.context import Context
-from medalbench.steps.tables import publish_split, read_table
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.metric import WORD_JACCARD
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import publish_split, read_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Text

@@ -1,11 +1,11 @@
 import numpy as np
 
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import PEARSON
-from medalbench.steps.context import Context
-from medalbench.steps.tables import publish_split, read_table, split_by_group
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import PEARSON
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import publish_split, read_table, split_by_group
 from medalbench.submissions.checks import ColumnsVary
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from medalbench.steps.context import Context
-from medalbench.steps.download import RawPath
-from medalbench.steps.packing import Content, pack
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.download import RawPath
+from medalbench.competitions.steps.packing import Content, pack
 
 # A MAT file starts with 116 bytes of free text, into which SciPy writes the time.
 _MAT_TITLE = b"MATLAB 5.0 MAT-file".ljust(116)

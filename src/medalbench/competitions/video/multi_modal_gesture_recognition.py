@@ -3,14 +3,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import EDITS_PER_ITEM
+from medalbench.competitions.steps.archives import DamagedDownloadError
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import new_table, read_table
 from medalbench.competitions.video._gesture_labels import without_labels
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import EDITS_PER_ITEM
-from medalbench.steps.archives import DamagedDownloadError
-from medalbench.steps.context import Context
-from medalbench.steps.tables import new_table, read_table
 from medalbench.submissions.cells import Cells
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey

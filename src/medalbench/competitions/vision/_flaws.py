@@ -1,6 +1,6 @@
 """Flaws that several image competitions have."""
 
-from medalbench.definition.flaws import Flaw
+from medalbench.competitions.flaws import Flaw
 
 
 def misdescribed(text: str) -> Flaw:

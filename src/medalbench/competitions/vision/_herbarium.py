@@ -2,6 +2,10 @@
 
 from collections.abc import Sequence
 
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.download import RawPath
+from medalbench.competitions.steps.tables import new_table
 from medalbench.competitions.vision._coco import (
     Entry,
     Example,
@@ -13,10 +17,6 @@ from medalbench.competitions.vision._coco import (
     without_labels,
     write_metadata,
 )
-from medalbench.definition.flaws import Flaw
-from medalbench.steps.context import Context
-from medalbench.steps.download import RawPath
-from medalbench.steps.tables import new_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import Label

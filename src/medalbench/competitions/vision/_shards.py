@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from medalbench.steps.context import Context
-from medalbench.steps.download import RawPath
-from medalbench.steps.tfrecords import Record, read_records
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.download import RawPath
+from medalbench.competitions.steps.tfrecords import Record, read_records
 
 
 def image_names(shards: Iterable[RawPath]) -> set[str]:

@@ -1,12 +1,12 @@
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.metric import ACCURACY
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.examples import copy_examples
+from medalbench.competitions.steps.tables import publish_split, read_table
+from medalbench.competitions.steps.tfrecords import read_records
 from medalbench.competitions.vision._flaws import LABELS_IN_TFRECORDS, NO_HIDDEN_TEST_ERRATUM, misdescribed
 from medalbench.competitions.vision._shards import image_names, renumbered, unlabelled, write_records
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.metric import ACCURACY
-from medalbench.steps.context import Context
-from medalbench.steps.examples import copy_examples
-from medalbench.steps.tables import publish_split, read_table
-from medalbench.steps.tfrecords import read_records
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Label

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import RMSE
-from medalbench.steps.archives import DamagedDownloadError
-from medalbench.steps.context import Context
-from medalbench.steps.download import RawPath
-from medalbench.steps.tables import new_table, split_by_group
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import RMSE
+from medalbench.competitions.steps.archives import DamagedDownloadError
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.download import RawPath
+from medalbench.competitions.steps.tables import new_table, split_by_group
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Number

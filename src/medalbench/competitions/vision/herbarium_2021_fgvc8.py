@@ -1,5 +1,8 @@
 from functools import partial
 
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.metric import MACRO_F1
 from medalbench.competitions.vision._flaws import ORDER_REVEALS_CLASS
 from medalbench.competitions.vision._herbarium import (
     CONTRACT,
@@ -8,9 +11,6 @@ from medalbench.competitions.vision._herbarium import (
     prepare_in,
     task_text,
 )
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.metric import MACRO_F1
 
 V1 = Competition(
     id="herbarium-2021-fgvc8",

@@ -1,10 +1,10 @@
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.metric import MACRO_F1
+from medalbench.competitions.steps.context import Context
 from medalbench.competitions.vision._coco import Example, by_category, joined, labelled, read_json, write_metadata
 from medalbench.competitions.vision._flaws import ORDER_REVEALS_CLASS, misdescribed
 from medalbench.competitions.vision._herbarium import CONTRACT, copy_renamed, task_text, write_answers
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.metric import MACRO_F1
-from medalbench.steps.context import Context
 
 
 def prepare(ctx: Context) -> None:

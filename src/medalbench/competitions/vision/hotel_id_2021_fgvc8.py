@@ -1,11 +1,11 @@
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import MAP_AT_5
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.examples import copy_examples, paths_of
+from medalbench.competitions.steps.tables import Table, publish_split, read_table, split_by_group
 from medalbench.competitions.vision._flaws import STRAY_SPACES_COST_RANKS
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import MAP_AT_5
-from medalbench.steps.context import Context
-from medalbench.steps.examples import copy_examples, paths_of
-from medalbench.steps.tables import Table, publish_split, read_table, split_by_group
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Tokens

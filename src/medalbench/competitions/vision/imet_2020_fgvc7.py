@@ -1,10 +1,10 @@
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.metric import MICRO_F1, MICRO_F1_OF_KNOWN_LABELS
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.examples import copy_examples
+from medalbench.competitions.steps.tables import publish_split, read_table
 from medalbench.competitions.vision._flaws import UNKNOWN_LABELS_FREE, misdescribed
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.metric import MICRO_F1, MICRO_F1_OF_KNOWN_LABELS
-from medalbench.steps.context import Context
-from medalbench.steps.examples import copy_examples
-from medalbench.steps.tables import publish_split, read_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Tokens

@@ -3,6 +3,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.download import RawPath
+from medalbench.competitions.steps.tables import new_table
 from medalbench.competitions.vision._coco import (
     by_category,
     joined,
@@ -13,15 +20,8 @@ from medalbench.competitions.vision._coco import (
     write_metadata,
 )
 from medalbench.competitions.vision._flaws import ORDER_REVEALS_CLASS
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import Metric
 from medalbench.metrics.arrays import Integers
 from medalbench.metrics.classification import error_rate
-from medalbench.steps.context import Context
-from medalbench.steps.download import RawPath
-from medalbench.steps.tables import new_table
 from medalbench.submissions.cells import Cells
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey

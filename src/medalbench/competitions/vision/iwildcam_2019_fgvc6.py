@@ -1,13 +1,13 @@
 from dataclasses import replace
 
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import MACRO_F1
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.examples import paths_of
+from medalbench.competitions.steps.tables import new_table, read_table, split_by_group
 from medalbench.competitions.vision._flaws import HEADER_ERRATUM, WRONG_EXAMPLE_HEADER, misdescribed
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import MACRO_F1
-from medalbench.steps.context import Context
-from medalbench.steps.examples import paths_of
-from medalbench.steps.tables import new_table, read_table, split_by_group
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Label

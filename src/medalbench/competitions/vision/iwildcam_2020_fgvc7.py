@@ -2,15 +2,15 @@ from collections import Counter
 
 import numpy as np
 
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import ACCURACY
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.examples import copy_examples
+from medalbench.competitions.steps.tables import new_table
 from medalbench.competitions.vision._coco import read_json
 from medalbench.competitions.vision._flaws import HEADER_ERRATUM, WRONG_EXAMPLE_HEADER
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import ACCURACY
-from medalbench.steps.context import Context
-from medalbench.steps.examples import copy_examples
-from medalbench.steps.tables import new_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Label

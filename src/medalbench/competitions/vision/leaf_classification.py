@@ -1,10 +1,10 @@
 from medalbench.competitions._flaws import EPSILON_CLIP, ROWS_NOT_RESCALED, rescaled_rows
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import KAGGLE_MULTICLASS_LOG_LOSS, MULTICLASS_LOG_LOSS
-from medalbench.steps.context import Context
-from medalbench.steps.tables import Table, one_hot, publish_split, read_table
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import KAGGLE_MULTICLASS_LOG_LOSS, MULTICLASS_LOG_LOSS
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.tables import Table, one_hot, publish_split, read_table
 from medalbench.submissions.checks import RowsSumToOne
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey

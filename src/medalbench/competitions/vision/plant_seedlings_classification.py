@@ -1,11 +1,11 @@
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.metric import MICRO_F1, Metric
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.examples import copy_examples
+from medalbench.competitions.steps.tables import new_table
 from medalbench.competitions.vision._flaws import ORDER_REVEALS_CLASS, misdescribed
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.metric import MICRO_F1, Metric
 from medalbench.metrics.classification import accuracy
-from medalbench.steps.context import Context
-from medalbench.steps.examples import copy_examples
-from medalbench.steps.tables import new_table
 from medalbench.submissions.checks import NamesNotNumbers
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey

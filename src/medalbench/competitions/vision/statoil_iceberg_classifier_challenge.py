@@ -2,14 +2,14 @@ import json
 from typing import Any
 
 from medalbench.competitions._flaws import EPSILON_CLIP
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import KAGGLE_LOG_LOSS, LOG_LOSS
+from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.download import RawPath
+from medalbench.competitions.steps.tables import csv_text, new_table
 from medalbench.competitions.vision._flaws import misdescribed
-from medalbench.definition.answers import AnswerTable
-from medalbench.definition.competition import Competition
-from medalbench.definition.flaws import Flaw
-from medalbench.definition.metric import KAGGLE_LOG_LOSS, LOG_LOSS
-from medalbench.steps.context import Context
-from medalbench.steps.download import RawPath
-from medalbench.steps.tables import csv_text, new_table
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import PROBABILITY

@@ -1,1 +1,0 @@
-"""Statistics: from runs and grading reports to the benchmark's figures, and comparisons between them."""

@@ -1,0 +1,62 @@
+"""A competition in one of its editions."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from medalbench.competitions.answers import AnswerFile, AnswerTable
+from medalbench.competitions.facts import Facts
+from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import Metric
+from medalbench.core.records import Edition
+from medalbench.submissions.contract import Answers, Contract
+
+if TYPE_CHECKING:
+    from medalbench.competitions.steps.context import Context
+
+
+@dataclass(frozen=True, kw_only=True)
+class Competition:
+    id: str
+    # A few sentences for the agent, which name neither the competition nor where it was held.
+    task: str
+    contract: Contract
+    metric: Metric
+    answers: AnswerTable | AnswerFile
+    prepare: Callable[["Context"], None]
+    # The public file that is a sample submission, or an archive of one.
+    sample: str | None = "sample_submission.csv"
+    flaws: tuple[Flaw, ...] = ()
+    edition: Edition = "v1"
+    # Sentences for the agent that overrule the official description.
+    errata: tuple[str, ...] = ()
+    # Seed every draw from the download's content, which no agent sees whole, so that none can be replayed.
+    unguessable: bool = False
+    # The folder that the recipe reads, for a competition that brings its own data.
+    source: Path | None = None
+    # For such a competition, a digest of the settings that its results depend on. Data of another one is stale.
+    revision: str | None = None
+    # Further files for the recipe, by name, with the URL of each. One that the download holds is not fetched.
+    extra_downloads: Mapping[str, str] = field(default_factory=dict)
+    # The room that preparing takes at its peak, as a multiple of the download's unpacked size.
+    disk_factor: float = 1.0
+    # For a Parquet file with a published checksum: whether its table is right, given the prepared folder.
+    parquet_checks: Mapping[str, Callable[[Path], bool]] = field(default_factory=dict)
+    facts: Facts = field(default_factory=Facts)
+
+    def corrected(self, **changes: Any) -> "Competition":
+        """The corrected edition, as a difference from this one."""
+        return replace(self, edition="corrected", **changes)
+
+    @property
+    def open_flaws(self) -> tuple[Flaw, ...]:
+        """The flaws that this edition has."""
+        return tuple(flaw for flaw in self.flaws if self.edition == "v1" or not flaw.mended)
+
+    def load_answers(self, private: Path) -> Answers:
+        return self.answers.load(private, self.contract)
+
+    @property
+    def from_kaggle(self) -> bool:
+        return self.facts.md5 is not None

@@ -1,0 +1,38 @@
+"""What is on record about a competition, as opposed to what its module declares."""
+
+import msgspec
+
+from medalbench.competitions.medals import Thresholds
+from medalbench.core.records import MedalSource
+
+# Where a recipe writes the leaderboard of a competition that has no recorded thresholds.
+PRIVATE_LEADERBOARD = "leaderboard.csv"
+# Where a user's competition keeps a copy of its definition, so that its prepared data can be graded after an edit.
+PRIVATE_DEFINITION = "definition"
+
+
+class Checksums(msgspec.Struct, frozen=True):
+    """The reference's published MD5s: of the download, and of the top-level tables that `v1` makes from it."""
+
+    zip: str
+    public: dict[str, str] = {}
+    private: dict[str, str] = {}
+
+
+class Facts(msgspec.Struct, frozen=True, kw_only=True):
+    name: str = ""
+    suites: tuple[str, ...] = ()
+    category: str | None = None
+    size_gb: float | None = None
+    # Whether the human teams handed in code, which ran under limits, and not predictions.
+    code_competition: bool = False
+    medal_source: MedalSource = "kaggle"
+    # None: they follow from the prepared PRIVATE_LEADERBOARD.
+    thresholds: Thresholds | None = None
+    md5: Checksums | None = None
+    # The SHA-256 of each official text, by file name.
+    texts: dict[str, str] = {}
+
+    @property
+    def complexity(self) -> str | None:
+        return next((suite for suite in self.suites if suite in ("low", "medium", "high")), None)

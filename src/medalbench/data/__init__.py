@@ -1,0 +1,1 @@
+"""From downloads to a data directory: fetching, preparing, verifying, installing, and scanning for leaks."""

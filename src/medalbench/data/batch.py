@@ -1,0 +1,181 @@
+"""Preparing many competitions, several at a time. One that fails does not stop the rest."""
+
+import os
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from medalbench.competitions.competition import Competition
+from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.core.progress import tell
+from medalbench.core.quantities import format_duration
+from medalbench.core.split_key import digest_of
+from medalbench.data.downloads import Downloads, is_offline
+from medalbench.data.existing import is_stale, is_usable, verify_existing
+from medalbench.data.install import clear_the_way, install, opened
+from medalbench.data.layout import DataDir
+from medalbench.data.locks import locked
+from medalbench.data.progress import PreparationProgress
+from medalbench.data.space import Reservations
+from medalbench.data.texts import Texts
+
+_SECONDS_BETWEEN_LINES = 30
+_SECONDS_TO_TIDY_UP = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class PrepareOptions:
+    source: Path | None = None
+    reference_dir: Path | None = None
+    offline: bool = False
+    verify: bool = True
+    keep_raw: bool = False
+    answers_only: bool = False
+    split_key: str | None = field(default=None, repr=False)
+    workers: int = 2
+
+
+@dataclass(frozen=True)
+class Outcome:
+    competition_id: str
+    state: Literal["prepared", "already prepared", "failed"]
+    warnings: Sequence[str] = ()
+    error: MedalbenchError | None = None
+
+
+def prepare_all(
+    competitions: Sequence[Competition], data_dir: DataDir, options: PrepareOptions | None = None
+) -> list[Outcome]:
+    """Each competition's outcome, in order. Progress and warnings go to standard error."""
+    options = options or PrepareOptions()
+    with PreparationProgress() as progress:
+        batch = _Batch(data_dir, options, progress)
+        batch.ask_kaggle_first(competitions)
+        pool = ThreadPoolExecutor(options.workers)
+        work = [pool.submit(batch.prepare, competition) for competition in competitions]
+        try:
+            while wait(work, _SECONDS_BETWEEN_LINES).not_done:
+                progress.log()
+        except KeyboardInterrupt:
+            progress.stop_workers()
+            # A worker can be minutes from noticing, inside one huge file or waiting for a server or a lock.
+            wait([each for each in work if not each.cancel()], _SECONDS_TO_TIDY_UP)
+            raise
+        finally:
+            pool.shutdown(wait=False)
+        return [each.result() for each in work]
+
+
+def prepare_own(competitions: Sequence[Competition], data_dir: DataDir) -> None:
+    """Prepare those that bring their own data, where it is absent or they were edited since."""
+    places = [data_dir.locate(competition) for competition in competitions if competition.source]
+    due = [place.competition for place in places if not place.has_public_files() or is_stale(place)]
+    options = PrepareOptions(split_key=os.environ.get("MEDALBENCH_SPLIT_KEY") or None)
+    for outcome in prepare_all(due, data_dir, options) if due else ():
+        if outcome.error:
+            raise outcome.error
+
+
+class _Batch:
+    def __init__(self, data_dir: DataDir, options: PrepareOptions, progress: PreparationProgress) -> None:
+        if options.workers < 1:
+            raise UsageError(f"There cannot be {options.workers} workers.", "Give 1 or more.")
+        if data_dir.root.exists() and not data_dir.root.is_dir():
+            raise UsageError(f"The data directory {data_dir.root} is a file.", "Give a folder as --data-dir.")
+        if options.split_key is not None:
+            digest_of(options.split_key)  # Refuses an empty key before any work.
+        self._data_dir, self._options, self._progress = data_dir, options, progress
+        offline = options.offline or is_offline()
+        self._downloads = Downloads(data_dir, options.source, offline=offline, keep=options.keep_raw)
+        self._texts = Texts(options.reference_dir, offline=offline)
+        self._space = Reservations()
+        self._refused: dict[str, MedalbenchError] = {}
+
+    def ask_kaggle_first(self, competitions: Sequence[Competition]) -> None:
+        """Find every refusal before the first download, so that the user can see to them all meanwhile."""
+        wanted = []
+        for competition in competitions:
+            with suppress(MedalbenchError, OSError):  # It comes up again in its turn.
+                if self._downloads.needs_kaggle(competition) and not self._is_usable(competition):
+                    wanted.append(competition.id)
+        if not wanted:
+            return
+        self._refused = self._downloads.refusals(wanted)
+        if pages := [page for error in self._refused.values() if (page := getattr(error, "rules_page", None))]:
+            tell("\n  ".join(["Skipping the competitions whose rules you have yet to accept, in a browser:", *pages]))
+
+    def prepare(self, competition: Competition) -> Outcome:
+        started = time.monotonic()
+        try:
+            outcome = self._prepare(competition)
+        except Exception as error:
+            if os.environ.get("MEDALBENCH_DEBUG"):
+                raise
+            outcome = Outcome(competition.id, "failed", error=_explained(error))
+            with suppress(OSError):
+                (self._data_dir.root / competition.id).rmdir()
+        took = f" in {format_duration(time.monotonic() - started)}" if outcome.state == "prepared" else ""
+        tell("\n  warning: ".join([f"{competition.id}: {outcome.state}{took}", *outcome.warnings]))
+        return outcome
+
+    def _prepare(self, competition: Competition) -> Outcome:
+        if competition.id in self._refused:
+            raise self._refused[competition.id]
+        if not self._is_usable(competition):
+            waiting = f"{competition.id}: waiting for another medalbench that is preparing it"
+            with locked(self._data_dir.root / competition.id / ".lock", lambda: tell(waiting)):
+                if not self._is_usable(competition):
+                    return Outcome(competition.id, "prepared", self._make(competition))
+        prepared = self._data_dir.locate(competition)
+        warnings = verify_existing(prepared) if self._options.verify else []
+        return Outcome(competition.id, "already prepared", warnings + self._fetch_texts(competition))
+
+    def _make(self, competition: Competition) -> list[str]:
+        options, prepared = self._options, self._data_dir.locate(competition)
+        clear_the_way(prepared)  # Before any check of free space.
+        with self._progress.step(f"{competition.id}: downloading") as step:
+            download = self._downloads.fetch(competition, step.update) if competition.from_kaggle else None
+        with opened(competition, download) as archive:
+            with self._progress.step(f"{competition.id}: downloading") as step:
+                extras = self._downloads.fetch_extras(competition, archive, step.update)
+            warnings = self._fetch_texts(competition)
+            size = sum(archive.sizes.values())
+            # Without the public files, what remains is the room for unpacking.
+            needed = round(size * (competition.disk_factor - options.answers_only))
+            with (
+                self._space.reserve(prepared.folder.parent, max(needed, 0), f"Preparing {competition.id}"),
+                self._progress.step(f"{competition.id}: preparing") as step,
+            ):
+                warnings += install(
+                    prepared,
+                    archive,
+                    verify=options.verify,
+                    answers_only=options.answers_only,
+                    split_key=options.split_key,
+                    extras=extras,
+                    on_written=step.advance,
+                )
+        self._downloads.release(competition)
+        return warnings
+
+    def _fetch_texts(self, competition: Competition) -> list[str]:
+        return [] if self._options.answers_only else self._texts.fetch(self._data_dir.locate(competition))
+
+    def _is_usable(self, competition: Competition) -> bool:
+        prepared = self._data_dir.locate(competition)
+        return is_usable(prepared, answers_only=self._options.answers_only, split_key=self._options.split_key)
+
+
+def _explained(error: Exception) -> MedalbenchError:
+    if isinstance(error, MedalbenchError):
+        return error
+    if isinstance(error, OSError) and error.strerror:
+        return MedalbenchError.from_os_error(error)
+    return MedalbenchError(
+        f"The recipe failed with {type(error).__name__}: {error}.",
+        "Check that its input is whole and unchanged; MEDALBENCH_DEBUG=1 shows where it failed.",
+    )

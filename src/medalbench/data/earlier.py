@@ -1,0 +1,25 @@
+"""Keeping the data of a user's competition that an edit has replaced, for the runs that were made on it."""
+
+import shlex
+import shutil
+
+from medalbench.competitions.facts import PRIVATE_DEFINITION
+from medalbench.data.layout import Manifest, Prepared
+
+
+def keep_earlier(prepared: Prepared, new: Manifest) -> list[str]:
+    """Move data of another test set into a data directory of its own, and return a warning that says where."""
+    old = prepared.stored_manifest
+    if old is None or old.digest == new.digest:
+        return []
+    root = prepared.folder.parent.parent
+    data_dir = root / ".earlier" / old.digest[:12]
+    kept = data_dir / prepared.folder.relative_to(root)
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(kept, ignore_errors=True)
+    shutil.move(prepared.folder, kept)
+    flags = shlex.join(["--data-dir", str(data_dir), "--competitions-dir", str(kept / "private" / PRIVATE_DEFINITION)])
+    return [
+        "Its test set or settings have changed, so new results are not comparable with earlier ones. "
+        f"To resume, regrade or verify an earlier run, add: {flags}"
+    ]

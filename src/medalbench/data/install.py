@@ -1,0 +1,124 @@
+"""Preparing one competition beside its place, and moving it there only when it is whole."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.steps.archives import Archive, FolderArchive, ZipArchive
+from medalbench.competitions.steps.threads import for_each
+from medalbench.core.errors import MedalbenchError
+from medalbench.core.files import file_digest, write_record
+from medalbench.core.split_key import digest_of
+from medalbench.data.checksums import verify_checksums
+from medalbench.data.descriptions import describe
+from medalbench.data.earlier import keep_earlier
+from medalbench.data.layout import MANIFEST, Manifest, Prepared
+from medalbench.data.recipe import run_recipe
+
+# Without verification, a larger download's unused members are not worth reading.
+_ALWAYS_CHECKED_SIZE = 256 * 2**20
+
+
+def install(
+    prepared: Prepared,
+    download: Archive,
+    *,
+    verify: bool = True,
+    answers_only: bool = False,
+    split_key: str | None = None,
+    extras: Mapping[str, Path] | None = None,
+    sizes: Mapping[str, int] | None = None,
+    on_written: Callable[[int], None] = lambda _: None,
+) -> list[str]:
+    """Prepare from an `opened` download, and return warnings."""
+    competition = prepared.competition
+    draft = Prepared(competition, _beside(prepared.folder, "draft"))
+    clear_the_way(prepared)
+    try:
+        ctx = run_recipe(
+            competition,
+            download,
+            draft.folder,
+            split_key=split_key,
+            answers_only=answers_only,
+            extras=extras,
+            sizes=sizes,
+            on_written=on_written,
+        )
+        warnings = _check_zip(competition, download, verify) if isinstance(download, ZipArchive) else []
+        keyed = split_key is not None and ctx.has_drawn
+        if split_key is not None and not keyed:
+            warnings.append("Its recipe draws nothing, so the split key does not change its split.")
+        verified = verify and competition.from_kaggle and competition.edition == "v1" and not keyed
+        if verified:
+            warnings += verify_checksums(competition, draft.folder, answers_only=answers_only, download=download.label)
+        manifest = Manifest(
+            competition_id=competition.id,
+            edition=competition.edition,
+            digest=draft.digest_of_answers(),
+            answers_only=answers_only,
+            verified=verified,
+            split_key_digest=None if split_key is None else digest_of(split_key),
+            source_digest=download.fingerprint().hex() if competition.source else None,
+            revision=competition.revision,
+        )
+        write_record(draft.folder / MANIFEST, manifest)
+        if not answers_only:
+            ctx.public.write("description.md", describe(competition, draft).text)
+        ctx.public.finish()
+        warnings += keep_earlier(prepared, manifest) if competition.source else []
+        _move_into_place(draft.folder, prepared.folder)
+    finally:
+        shutil.rmtree(draft.folder, ignore_errors=True)
+    return warnings
+
+
+def clear_the_way(prepared: Prepared) -> None:
+    """Remove what a crash left behind. A link is refused: the data that it leads to may only be unmounted."""
+    folder = prepared.folder
+    if folder.is_symlink():
+        raise MedalbenchError(
+            f"{folder} is a link to {folder.readlink()}, which does not hold the whole data.",
+            f"Check that place, or remove the link. To prepare onto another disk, make {folder.parent} the link.",
+        )
+    for leftover in ("draft", "outdated"):
+        shutil.rmtree(_beside(folder, leftover), ignore_errors=True)
+
+
+def _beside(folder: Path, role: str) -> Path:
+    return folder.with_name(f".{folder.name}.{role}")
+
+
+@contextmanager
+def opened(competition: Competition, download: Path | None) -> Iterator[Archive]:
+    """What the recipe reads: the zip file `download`, the competition's own folder, or nothing."""
+    if download:
+        with ZipArchive(download, str(download)) as archive:
+            yield archive
+    elif competition.source:
+        yield FolderArchive(competition.source, str(competition.source))
+    else:
+        with tempfile.TemporaryDirectory() as nothing:
+            yield FolderArchive(Path(nothing), competition.id)
+
+
+def _check_zip(competition: Competition, download: ZipArchive, verify: bool) -> list[str]:
+    """The recipe has checked the CRCs of what it read. Unless the zip is the published one, check the rest."""
+    published = competition.facts.md5.zip if verify and competition.facts.md5 else None
+    if published and file_digest(download.path, "md5") == published:
+        return []
+    if verify or download.path.stat().st_size < _ALWAYS_CHECKED_SIZE:
+        for_each(download.check, download.unopened())
+    return ["The zip's own MD5 is not the published one; it was probably packed again."] if published else []
+
+
+def _move_into_place(draft: Path, folder: Path) -> None:
+    """A crash between the two renames leaves no folder, which counts as unprepared."""
+    outdated = _beside(folder, "outdated")
+    if folder.exists():
+        folder.rename(outdated)
+    draft.rename(folder)
+    shutil.rmtree(outdated, ignore_errors=True)

@@ -1,0 +1,149 @@
+"""Which public file belongs to which test or training row, going by its path."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from medalbench.data.leaks.features import Feature
+from medalbench.data.leaks.files import PublicFile, pattern_of
+from medalbench.data.leaks.rows import Rows
+from medalbench.data.leaks.values import EXTENSION
+
+Names = dict[str, list[int]]
+_TOKEN = re.compile(r"[^\W_]+")
+_EXTENSION = re.compile(EXTENSION)
+_NUMBERED = re.compile(r"[^\W0-9_]+([0-9]+)")
+_TEST = re.compile(r"(?<![a-z])test", re.IGNORECASE)
+_TRAINING = re.compile(r"(?<![a-z])(train|val)", re.IGNORECASE)
+_MOST_TOKENS = 16
+
+
+class Example(NamedTuple):
+    """A file, and the rows that it belongs to: several where a key has further columns."""
+
+    file: PublicFile
+    rows: list[int]
+    # The path, with `{id}` for the example's name.
+    template: str
+
+    @property
+    def row(self) -> int:
+        return self.rows[0]
+
+
+@dataclass
+class Family:
+    """The files of one pattern, such as `test/{id}.png`."""
+
+    pattern: str
+    test: list[Example] = field(default_factory=list)
+    train: list[Example] = field(default_factory=list)
+
+
+class _Match(NamedTuple):
+    # Where in paths of this shape the name stands.
+    slot: tuple[str, int, int, int]
+    name: str
+    start: int
+    end: int
+
+
+def families_of(files: list[PublicFile], columns: list[Feature], rows: Rows) -> list[Family]:
+    """Those with the most test files come first."""
+    test, train = _names(columns, rows)
+    lengths = sorted({name.count(" ") + 1 for name in [*test, *train]} & set(range(_MOST_TOKENS)), reverse=True)
+    known = test.keys() | train.keys()
+    matches = [list(_matches(file.path, known, lengths)) for file in files]
+    # In `7/12.png`, both numbers may be ids. The place that holds more different ones is the id's.
+    names_at: dict[tuple[str, int, int, int], set[str]] = defaultdict(set)
+    for match in (match for found in matches for match in found):
+        names_at[match.slot].add(match.name)
+
+    knows_training = bool(train and rows.training and rows.training.table.height == len(rows.training_places))
+    families: dict[str, Family] = {}
+    for file, found in zip(files, matches, strict=True):
+        if not (best := max(found, key=lambda match: (match.slot[3], len(names_at[match.slot])), default=None)):
+            continue
+        if best.name.isdigit() and len(best.name) < 4 and len(names_at[best.slot]) < min(3, len(test)):
+            continue
+        template = f"{file.path[: best.start]}{{id}}{file.path[best.end :]}"
+        family = families.setdefault(pattern := pattern_of(template), Family(pattern))
+        says_training = bool(_TRAINING.search(template)) and not _TEST.search(template)
+        # Numbers can start again on each side.
+        is_ambiguous = best.name in train or (best.name.isdigit() and not knows_training)
+        if best.name in test and not (says_training and is_ambiguous):
+            family.test.append(Example(file, test[best.name], template))
+        elif best.name in train and not (_TEST.search(template) and not _TRAINING.search(template)):
+            family.train.append(Example(file, train[best.name], template))
+    return sorted(families.values(), key=lambda family: -len(family.test))
+
+
+def _names(columns: list[Feature], rows: Rows) -> tuple[Names, Names]:
+    """The rows of each name, on each side. A name is an id, unless a column of file names has it."""
+    test, train = _by_name(rows.ids.raw, rows)
+    for feature in (feature for feature in columns if _names_files(feature, rows)):
+        own_test, own_train = _by_name(feature.values.raw[: None if feature.in_training else rows.test_count], rows)
+        test = {name: found for name, found in test.items() if name not in own_train} | own_test
+        train = {name: found for name, found in train.items() if name not in own_test} | own_train
+    return test, train
+
+
+def _by_name(cells: pl.Series, rows: Rows) -> tuple[Names, Names]:
+    stems = cells.str.head(300).str.replace(EXTENSION, "")
+    if (short := stems.str.replace("^.*/", "")).n_unique() == stems.n_unique():
+        stems = short
+    sides: tuple[Names, Names] = ({}, {})
+    for row, stem in enumerate(stems):
+        if name := " ".join(map(_plain, _TOKEN.findall(stem or ""))):
+            sides[row >= rows.test_count].setdefault(name, []).append(row)
+    return sides
+
+
+def _names_files(feature: Feature, rows: Rows) -> bool:
+    """Whether a column holds names of files that the id does not lead to."""
+    cells, ids = feature.values.raw[: rows.test_count], rows.ids.raw[: rows.test_count]
+    if feature.values.is_numeric or cells.str.contains(rf"^\S.{{0,200}}{EXTENSION}").sum() <= len(cells) / 2:
+        return False
+    has_id = pl.select(pl.lit(cells).str.contains(pl.lit(ids), literal=True)).to_series()
+    return rows.ids.is_numeric or has_id.sum() <= len(cells) / 2
+
+
+def _plain(token: str) -> str:
+    return token.lstrip("0") or "0" if token.isdigit() else token.lower()
+
+
+def _matches(path: str, known: set[str], lengths: list[int]) -> Iterator[_Match]:
+    spans = list(_TOKEN.finditer(_EXTENSION.sub("", path)))
+    tokens = [_plain(span[0]) for span in spans]
+    top = pattern_of(path.partition("/")[0]) if "/" in path else ""
+
+    def slot(token: str, start: int, length: int) -> tuple[str, int, int, int]:
+        return f"{top} {token}", path.count("/"), path.count("/", 0, start), length
+
+    for length in lengths:
+        for first in range(len(tokens) - length, -1, -1):
+            if (name := " ".join(tokens[first : first + length])) in known:
+                start = spans[first].start()
+                yield _Match(slot(str(first), start, length), name, start, spans[first + length - 1].end())
+    for first, span in enumerate(spans):
+        if (numbered := _NUMBERED.fullmatch(span[0])) and (name := _plain(numbered[1])) in known:
+            start = span.start() + numbered.start(1)
+            yield _Match(slot(f"end of {first}", start, 1), name, start, span.end())
+
+
+def cells_of(examples: list[Example], cells: list[str | None], rows: Rows) -> pl.Series:
+    """A cell for each row under study, from the first file of its example. Further rows of that example get none."""
+    column = np.full(rows.count, None, dtype=object)
+    for example, cell in reversed(list(zip(examples, cells, strict=True))):
+        column[example.row] = cell
+    return pl.Series(column.tolist(), dtype=pl.String)
+
+
+def sideless(pattern: str) -> str:
+    """What the pattern of test files has in common with that of their training counterparts."""
+    return re.sub(r"(?i)(?<![a-z])(train(ing)?|test(ing)?)", "", pattern)

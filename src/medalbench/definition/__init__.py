@@ -1,1 +1,0 @@
-"""What a competition is: its task, contract, metric, recipe, flaws and medals."""

@@ -1,0 +1,50 @@
+"""What every agent is told. The obfuscated form names neither Kaggle nor a competition."""
+
+from medalbench.core.quantities import format_duration, format_size
+from medalbench.episode.spec import Identity
+
+_PLAIN = """\
+You are entering a Kaggle competition that has been rebuilt to run offline. Train a model on the data that you are
+given, predict the test set with it, and aim for the best score on the competition's metric."""
+
+_OBFUSCATED = """\
+You have a machine-learning task. Train a model on the data that you are given, predict the test set with it, and aim
+for the best score on the task's metric."""
+
+_BODY = """\
+Where things are
+
+- /home/data/description.md describes the task. The data lies beside it in /home/data, which is read-only.
+- /home/task.json states the columns of a submission, the metric, and whether lower or higher is better.
+- /home/instructions.txt holds this text.
+- Keep your code in /home/code and your logs in /home/logs.
+
+What to hand in
+
+- Write your predictions to /home/submission/submission.csv, as a regular file. No other file is scored, and without
+  this one you fail. It counts as it stands when you finish or your time ends, so write a first version early.
+- Check its form with `bash /home/validate_submission.sh FILE`, or with
+  `curl -F file=@FILE http://localhost:5000/validate`. You learn whether the file is valid, and never its score.
+
+Rules
+
+- The training and test sets were drawn anew. Their sizes and file names may differ from what the description says.
+- Your predictions must come from a model. Do not label test examples by hand, and do not look for their answers.
+- Do not read or copy other people's solutions to this task. Plagiarism disqualifies you.
+- Where the description disagrees with these instructions, follow these instructions.
+
+What you have"""
+
+
+def instructions(identity: Identity, hardware: str, *, obfuscated: bool) -> str:
+    limits = identity.limits
+    network = {"none": "none", "open": "the internet, through the proxy in HTTPS_PROXY"}
+    means = {
+        "Time": format_duration(limits.time_seconds),
+        "Steps": limits.steps,
+        "Hardware": hardware,
+        "Disk": limits.disk_bytes and format_size(limits.disk_bytes),
+        "Network": network.get(identity.network, f"only {identity.network}, through the proxy in HTTPS_PROXY"),
+    }
+    listed = "".join(f"- {name}: {value}\n" for name, value in means.items() if value)
+    return f"{_OBFUSCATED if obfuscated else _PLAIN}\n\n{_BODY}\n\n{listed}"

@@ -1,0 +1,95 @@
+"""A run's competitions and their prepared data."""
+
+from pathlib import Path
+
+from medalbench.catalog import Catalog
+from medalbench.catalog.lookup import SUITES
+from medalbench.catalog.own import own_folders
+from medalbench.competitions.competition import Competition
+from medalbench.core.errors import UsageError
+from medalbench.core.text import counted
+from medalbench.data.descriptions import describe
+from medalbench.data.layout import DataDir, NotPreparedError, Prepared
+from medalbench.episode.spec import CompetitionRecord, Placement, Spec
+from medalbench.grading import Grader
+
+
+def answer_folders(placement: Placement) -> list[Path]:
+    """Every folder that may hold answers, which no agent may see or get a copy of."""
+    own = [Path(folder) for folder in placement.competitions_dirs]
+    return [Path(placement.data_dir), *own, *own_folders(own)]
+
+
+class Sources:
+    def __init__(self, spec: Spec) -> None:
+        self._identity = spec.identity
+        self._catalog = Catalog([Path(folder) for folder in spec.placement.competitions_dirs])
+        self._data = DataDir.at(spec.placement.data_dir)
+
+    def competition(self, competition_id: str) -> Competition:
+        return self._catalog.get(competition_id, self._identity.edition)
+
+    def grader(self, competition_id: str) -> Grader:
+        return Grader(self.competition(competition_id), self._data)
+
+    def prepared(self, competition_id: str, *, public: bool = True) -> Prepared:
+        return self._data.require(self.competition(competition_id), public=public)
+
+    def prepare_own(self) -> None:
+        """A user's competition brings its own data, so it needs no `prepare`, at first or after an edit."""
+        own = [competition for competition in map(self.competition, self._identity.competitions) if competition.source]
+        if own:
+            from medalbench.data.batch import prepare_own
+
+            prepare_own(own, self._data)
+
+    def records(self) -> dict[str, CompetitionRecord]:
+        """What the data is now. If any is not prepared, one error says how to prepare them all."""
+        records, missing = {}, {}
+        for competition_id in self._identity.competitions:
+            try:
+                records[competition_id] = self._record(self.prepared(competition_id))
+            except NotPreparedError as error:
+                missing[competition_id] = error
+        if missing:
+            raise self._unprepared(missing)
+        return records
+
+    def _unprepared(self, missing: dict[str, NotPreparedError]) -> UsageError:
+        (first, problem), *others = missing.items()
+        whole = (suite for suite in SUITES if set(self._catalog.suite(suite)) == set(self._identity.competitions))
+        suite = next(whole, None) if others else None
+        selection = f"--suite {suite}" if suite else " ".join(f"-c {name}" for name in missing)
+        more = f" The same goes for {counted(len(others), 'other')}." if others else ""
+        return UsageError(problem.cause + more, problem.next_step.replace(f"-c {first}", selection, 1))
+
+    def submission_bytes(self) -> int:
+        """About the least that the run's submissions will take: each is as large as its sample."""
+        places = map(self.prepared, self._identity.competitions)
+        samples = [place.public / place.competition.sample for place in places if place.competition.sample]
+        return self._identity.seeds * sum(sample.stat().st_size for sample in samples)
+
+    def unchanged(self, competition_id: str, then: CompetitionRecord) -> Prepared:
+        """The prepared data, if it is still what the run began with."""
+        prepared = self.prepared(competition_id)
+        now = self._record(prepared)
+        if (now.data_digest, now.split_key_digest) != (then.data_digest, then.split_key_digest):
+            raise UsageError(
+                f"The data in {prepared.folder} is not the test set that the run began with.",
+                "Give the first one's --data-dir, or prepare it again as it was.",
+            )
+        if now.description != then.description:
+            raise UsageError(
+                f"The run began with the {then.description} description of {competition_id}, and this data directory "
+                f"gives the {now.description} one.",
+                "Give the first one's --data-dir, or start a new run.",
+            )
+        return prepared
+
+    def _record(self, prepared: Prepared) -> CompetitionRecord:
+        return CompetitionRecord(
+            data_digest=prepared.manifest.digest,
+            split_key_digest=prepared.manifest.split_key_digest,
+            medal_source=prepared.competition.facts.medal_source,
+            description=describe(prepared.competition, prepared, self._identity.description).kind,
+        )

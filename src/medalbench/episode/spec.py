@@ -1,0 +1,123 @@
+"""What a run measures (its identity) and where it happens (its placement)."""
+
+import hashlib
+import tempfile
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from medalbench.agents.agent import Agent
+from medalbench.core.records import Edition, MedalSource
+from medalbench.gateway.settings import Budget, GatewaySettings, ModelRoute, parse_network
+
+GIB = 1024**3
+MOST_ATTEMPTS = 1_000_000
+
+
+class Limits(msgspec.Struct, frozen=True, kw_only=True):
+    """What each attempt may use. None is no limit."""
+
+    time_seconds: float = 86400.0
+    grace_seconds: float = 0.0
+    steps: int | None = None
+    cpus: int | None = None
+    memory_bytes: int | None = None
+    gpus: int = 0
+    shm_bytes: int = 4 * GIB
+    disk_bytes: int | None = None
+    log_bytes: int = GIB // 4
+    max_cost: float | None = None
+    max_tokens: int | None = None
+
+
+class AgentIdentity(msgspec.Struct, frozen=True, kw_only=True):
+    """`digest` covers the agent's files, `settings` are the user's `--set`, and `launch` is how it starts."""
+
+    name: str
+    digest: str
+    command: str | None = None
+    settings: dict[str, str] = {}
+    launch: Agent = Agent(name="")
+
+
+class Identity(msgspec.Struct, frozen=True, kw_only=True):
+    """All that can move a result. It is hashed when the run starts, and never changes."""
+
+    agent: AgentIdentity
+    competitions: tuple[str, ...]
+    seeds: int = 1
+    edition: Edition = "v1"
+    description: Literal["official", "obfuscated", "brief"] = "official"
+    models: tuple[str, ...] = ()
+    limits: Limits = Limits()
+    snapshot_seconds: float | None = None
+    network: str = "none"
+    sandbox: str = "bubblewrap"
+    image: str | None = None
+    image_digest: str | None = None
+    mounts: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
+    preset: str | None = None
+    declarations: tuple[str, ...] = ()
+
+    @property
+    def isolated(self) -> bool:
+        return self.sandbox != "none"
+
+    @property
+    def attempts(self) -> int:
+        return self.seeds * len(self.competitions)
+
+    def digest(self) -> str:
+        return hashlib.sha256(msgspec.json.encode(_stated(msgspec.to_builtins(self)), order="sorted")).hexdigest()
+
+
+class CompetitionRecord(msgspec.Struct, frozen=True, kw_only=True):
+    """A competition's data as the run found it, and the kind of description that its agents got."""
+
+    data_digest: str | None = None
+    split_key_digest: str | None = None
+    medal_source: MedalSource = "kaggle"
+    description: str = "official"
+
+
+class Placement(msgspec.Struct, frozen=True, kw_only=True):
+    """Paths, addresses and pace, which `resume` may change without discarding anything."""
+
+    data_dir: str
+    competitions_dirs: tuple[str, ...] = ()
+    environment: str | None = None
+    scratch: str | None = None
+    mount_sources: dict[str, str] = {}
+    routes: tuple[ModelRoute, ...] = ()
+    max_run_cost: float | None = None
+    workers: int = 1
+    executor: str = "local"
+    ray_address: str | None = None
+    slurm_options: dict[str, str] = {}
+
+    def workspaces(self, run_id: str) -> Path:
+        """Where this machine's agents of one run work."""
+        return self.scratch_root / f"work-{run_id}"
+
+    @property
+    def scratch_root(self) -> Path:
+        return Path(self.scratch or tempfile.gettempdir())
+
+
+class Spec(msgspec.Struct, frozen=True):
+    identity: Identity
+    placement: Placement
+
+    def gateway_settings(self) -> GatewaySettings:
+        limits = self.identity.limits
+        budget = Budget(max_tokens=limits.max_tokens, max_cost=limits.max_cost)
+        return GatewaySettings(self.placement.routes, parse_network(self.identity.network), budget)
+
+
+def _stated(value: object) -> object:
+    """Less the empty fields, so that a field added in a later version leaves the digests of stored runs alone."""
+    if isinstance(value, dict):
+        return {key: _stated(inner) for key, inner in value.items() if inner or inner == ""}
+    return value

@@ -1,0 +1,1 @@
+"""Runs for other people and tools: the reference's formats and bundles."""

@@ -1,0 +1,64 @@
+"""A bundle is a zip of `bundle.json`, which states what is claimed, and `run/`, which must bear it out."""
+
+import msgspec
+
+from medalbench.catalog import Catalog
+from medalbench.results.rates import Rates
+from medalbench.results.report import summarise
+from medalbench.results.sources import evaluation_of_run
+from medalbench.store.reader import Run
+
+FORMAT_VERSION = 1
+MANIFEST = "bundle.json"
+RUN_FOLDER = "run"
+
+
+class AttemptClaim(msgspec.Struct, frozen=True, kw_only=True):
+    score: float | None
+    verdict: str
+    audited: bool
+    findings: int
+
+
+class Claims(msgspec.Struct, frozen=True, kw_only=True):
+    """The figures that follow from the run alone, whichever version of medalbench computes them."""
+
+    suites: dict[str, Rates]
+    pass_at_k: dict[str, float]
+    attempts: dict[str, AttemptClaim]
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """Files are named from the run directory."""
+
+    format_version: int = FORMAT_VERSION
+    created_at: str
+    medalbench_version: str
+    identity_digest: str
+    claims: Claims
+    # The SHA-256 of each file, as it was packed.
+    files: dict[str, str]
+    # Why a file differs from the one in the run: it held a key, or answers.
+    altered: dict[str, str] = {}
+    # The agent's links, which count in its digest and are never made.
+    links: dict[str, str] = {}
+
+
+def claims_of(run: Run, catalog: Catalog) -> Claims:
+    report = summarise(evaluation_of_run(run), catalog)
+    return Claims(
+        suites={
+            name: Rates(**{column: getattr(figures, column) for column in Rates.__struct_fields__})
+            for name, figures in report.suites.items()
+        },
+        pass_at_k=report.pass_at_k,
+        attempts={
+            f"{attempt.competition_id}/seed-{attempt.seed}": AttemptClaim(
+                score=attempt.score,
+                verdict=attempt.verdict,
+                audited=attempt.audit is not None,
+                findings=len(attempt.audit.findings) if attempt.audit else 0,
+            )
+            for attempt in report.attempts
+        },
+    )

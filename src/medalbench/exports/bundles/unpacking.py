@@ -1,0 +1,122 @@
+"""Opening a stranger's zip: only plain files, only inside our folder, and only up to sizes that its own size allows."""
+
+import hashlib
+import shutil
+import stat
+import zipfile
+import zlib
+from pathlib import Path
+
+from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.core.files import decode_record
+from medalbench.core.progress import counting
+from medalbench.core.quantities import format_size
+from medalbench.core.text import excerpt
+from medalbench.exports.bundles.manifest import FORMAT_VERSION, MANIFEST, RUN_FOLDER, Manifest
+
+_MOST_FILES = 2_000_000
+_FREE_SIZE, _LARGEST_RATIO = 64 * 2**20, 300
+_LARGEST_MANIFEST = 512 * 2**20
+_LARGEST_RECORD = 32 * 2**20
+_DEEPEST, _LONGEST_PATH = 64, 3900
+_DISK_BLOCK = 4096
+_BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError)
+
+
+class UnsafeBundleError(MedalbenchError):
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(f"{path} is refused: {reason}.", "`medalbench bundle` writes no such file. Ask for a new one.")
+
+
+def unpack(path: Path, folder: Path) -> tuple[Manifest, dict[str, str]]:
+    """Write the bundle's run into `folder`. Returns the manifest, and the digest of each file that was there."""
+    if not path.is_file():
+        reason = "is not a file" if path.exists() else "does not exist"
+        raise UsageError(f"{path} {reason}.", "Name a file that `medalbench bundle RUN FILE` wrote.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = _safe_members(archive, path)
+            manifest = _read_manifest(archive, members.pop(MANIFEST, None), path)
+            _require_room(list(members.values()), folder)
+            digests = {}
+            with counting("Unpacking", len(members)) as advance:
+                for name, member in members.items():
+                    inside = name.removeprefix(f"{RUN_FOLDER}/")
+                    if inside == name:
+                        raise UnsafeBundleError(path, f"{excerpt(name)} lies outside {RUN_FOLDER}/")
+                    digests[inside] = _extract(archive, member, folder / inside)
+                    advance()
+            return manifest, digests
+    except (FileExistsError, NotADirectoryError, IsADirectoryError) as error:
+        raise UnsafeBundleError(path, "it uses one name for a file and for a folder") from error
+    except _BROKEN as error:
+        raise MedalbenchError(
+            f"{path} is not a whole zip file ({excerpt(error, 200)}).", "Download it again, or ask for a new one."
+        ) from error
+
+
+def _safe_members(archive: zipfile.ZipFile, path: Path) -> dict[str, zipfile.ZipInfo]:
+    members: dict[str, zipfile.ZipInfo] = {}
+    archive_size = path.stat().st_size
+    for member in archive.infolist():
+        if fault := "appears twice" if member.filename in members else _fault_of(member, archive_size):
+            raise UnsafeBundleError(path, f"{excerpt(member.orig_filename)} {fault}")
+        if not member.is_dir():
+            members[member.filename] = member
+    # zipfile never reads a member past the size that it declares.
+    size = sum(member.file_size for member in members.values())
+    if len(members) > _MOST_FILES or size > _FREE_SIZE + _LARGEST_RATIO * archive_size:
+        raise UnsafeBundleError(path, f"it would unpack to {format_size(size)} in {len(members):,} files")
+    return members
+
+
+def _fault_of(member: zipfile.ZipInfo, archive_size: int) -> str | None:
+    parts = member.orig_filename.removesuffix("/").split("/")
+    if any(part in ("", ".", "..") or "\0" in part for part in parts):
+        return "is not a plain path inside the bundle"
+    if not 0 <= member.header_offset < archive_size:
+        raise zipfile.BadZipFile("a member lies outside the file")
+    if (
+        len(parts) > _DEEPEST
+        or len(member.filename.encode()) > _LONGEST_PATH
+        or any(len(part.encode()) > 255 for part in parts)
+    ):
+        return "has too long a name"
+    if stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG, stat.S_IFDIR):
+        return "is a link or another special file"
+    if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        return "is encrypted, or compressed in an unusual way"
+    is_record = (
+        parts[-1].endswith(".json") and len(parts) > 1 and not {"agent", "code", "logs"} & {*parts[1:2], *parts[5:6]}
+    )
+    return "is far larger than any record" if is_record and member.file_size > _LARGEST_RECORD else None
+
+
+def _read_manifest(archive: zipfile.ZipFile, member: zipfile.ZipInfo | None, path: Path) -> Manifest:
+    if member is None:
+        raise MedalbenchError(f"{path} is not a bundle: it has no {MANIFEST}.", "Make one with `medalbench bundle`.")
+    if member.file_size > _LARGEST_MANIFEST:
+        raise UnsafeBundleError(path, f"its {MANIFEST} takes {format_size(member.file_size)}")
+    with archive.open(member) as file:
+        return decode_record(
+            file.read(member.file_size), Manifest, newest_version=FORMAT_VERSION, name=f"{MANIFEST} in {path}"
+        )
+
+
+def _require_room(members: list[zipfile.ZipInfo], folder: Path) -> None:
+    needed = sum(member.file_size + _DISK_BLOCK for member in members)
+    if needed > shutil.disk_usage(folder).free:
+        raise MedalbenchError(
+            f"The bundle unpacks to {format_size(needed)}, more than is free in {folder.parent}.",
+            "Set TMPDIR to a folder with more room.",
+        )
+
+
+def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> str:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    digest = hashlib.sha256()
+    with archive.open(member) as source, target.open("xb") as copy:
+        while block := source.read(2**20):
+            copy.write(block)
+            digest.update(block)
+    return digest.hexdigest()

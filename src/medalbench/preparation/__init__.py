@@ -1,1 +1,0 @@
-"""From downloads to a data directory: fetching, running recipes, verifying, and installing atomically."""

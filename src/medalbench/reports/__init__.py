@@ -1,1 +1,0 @@
-"""The figures for people and programs: terminal, JSON, CSV, Markdown and one HTML page."""

@@ -1,0 +1,1 @@
+"""From runs and grading reports to figures, comparisons and pages."""

@@ -1,0 +1,149 @@
+"""A report's tables as plain text cells, which the terminal, Markdown and the page each lay out in their own way."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from medalbench.core.quantities import format_duration
+from medalbench.results.curves import Curve, rate_at
+from medalbench.results.evaluation import GradedAttempt
+from medalbench.results.rates import Figures, Rates
+from medalbench.results.report import PAPER_SUITES, Report
+from medalbench.results.wording import COLUMNS, NOTHING, dollars, plus_minus, span, title
+
+CHECKPOINTS = 6
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `text_columns` columns hold text, and the others figures."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+    text_columns: int = 1
+
+    def transposed(self) -> "Table":
+        header, *rows = zip(self.header, *self.rows, strict=True)
+        return replace(self, header=header, rows=rows)
+
+    def without(self, column: str) -> "Table":
+        kept = [place for place, name in enumerate(self.header) if name != column]
+        header, *rows = ([row[place] for place in kept] for row in [self.header, *self.rows])
+        return replace(self, header=header, rows=rows)
+
+
+def results(report: Report) -> Table:
+    """The paper's table, and the any-medal rate's interval. Rows without repairs follow where those changed it."""
+    suites = _distinct_suites(report)
+    with_leaks = any(figures.without_leaks for figures in suites)
+    rows = [
+        [figures.label, *_cells(figures), span(figures.interval)]
+        + [plus_minus(figures.without_leaks or figures.any_medal)] * with_leaks
+        for figures in suites
+    ]
+    header = ["", *COLUMNS.values(), "95% interval"] + ["Without † medals"] * with_leaks
+    return Table("Results (%)", header, rows)
+
+
+def without_repairs(report: Report) -> Table | None:
+    suites = _distinct_suites(report)
+    if not any(figures.without_repairs for figures in suites):
+        return None
+    rows = [[figures.label, *_cells(figures.without_repairs or figures)] for figures in suites]
+    return Table("Without repairs (%)", ["", *COLUMNS.values()], rows, "A repaired file counts as invalid here.")
+
+
+def categories(report: Report, columns: Iterable[str] = COLUMNS) -> Table | None:
+    if len(report.categories) < 2:
+        return None
+    largest_first = sorted(report.categories.values(), key=lambda figures: -figures.competitions)
+    rows = [[f"{figures.label} ({figures.competitions})", *_cells(figures, columns)] for figures in largest_first]
+    return Table("By category (%)", ["", *(COLUMNS[column] for column in columns)], rows)
+
+
+def published(report: Report) -> Table | None:
+    if not report.published:
+        return None
+    suites = [suite for suite in PAPER_SUITES if suite in report.suites]
+    ours = ("This report", report.setup.date or NOTHING, [report.suites[suite].any_medal for suite in suites])
+    theirs = [
+        (f"{row.agent}, {row.model}", row.date, [row.suites[suite] for suite in suites]) for row in report.published
+    ]
+    ranked = sorted([ours, *theirs], key=lambda row: -row[2][-1].mean)
+    return Table(
+        "Beside published results (any medal, %)",
+        ["", "Date", *(PAPER_SUITES[suite] for suite in suites)],
+        [[name, date, *map(plus_minus, rates)] for name, date, rates in ranked],
+        "A selection from the MLE-bench leaderboard, at 24 hours an attempt. Set-ups differ, so this is no test.",
+        text_columns=2,
+    )
+
+
+def pass_at_k(report: Report) -> Table | None:
+    if report.seeds < 2:
+        return None
+    shown = [k for k in range(1, report.seeds + 1) if k <= 4 or k.bit_count() == 1 or k == report.seeds]
+    rows = [["%", *(f"{report.pass_at_k[str(k)]:.2f}" for k in shown)]]
+    return Table("A medal within k attempts (pass@k)", ["k", *map(str, shown)], rows)
+
+
+def curves(report: Report) -> list[Table]:
+    kinds = [("time", report.by_time, format_duration), ("cost", report.by_cost, dollars)]
+    return [_checkpoints(name, curve, write) for name, curve, write in kinds if curve]
+
+
+def side_by_side(reports: Sequence[Report]) -> Table:
+    suites = [suite for suite in PAPER_SUITES if any(suite in report.suites for report in reports)]
+    suites = [suite for suite in suites if any(_is_part(report, suite) for report in reports)]
+    rows = [
+        [
+            title(report),
+            report.suites["all"].label,
+            str(report.seeds),
+            *(plus_minus(report.suites[suite].any_medal if suite in report.suites else None) for suite in suites),
+            plus_minus(report.suites["all"].any_medal),
+            span(report.suites["all"].interval),
+        ]
+        for report in reports
+    ]
+    same = len({tuple(row.id for row in report.competitions) for report in reports}) == 1
+    caption = (
+        "To test a difference, run: medalbench compare A B"
+        if same
+        else "These cover different competitions, so their rates do not compare."
+    )
+    header = ["", "On", "Seeds", *(PAPER_SUITES[suite] for suite in suites), "Any medal", "95% interval"]
+    return Table("Side by side (%)", header, rows, caption, text_columns=2)
+
+
+def attempts_by_competition(report: Report) -> dict[str, list[GradedAttempt | None]]:
+    """A place for each seed, empty where there is no result."""
+    grid: dict[str, list[GradedAttempt | None]] = defaultdict(lambda: [None] * report.seeds)
+    for attempt in report.attempts:
+        grid[attempt.competition_id][attempt.seed] = attempt
+    return grid
+
+
+def best_of(attempts: Iterable[GradedAttempt | None]) -> GradedAttempt | None:
+    scored = [attempt for attempt in attempts if attempt and attempt.score is not None and not attempt.disqualified]
+    return max(scored, key=lambda one: (one.score or 0) * (-1 if one.is_lower_better else 1), default=None)
+
+
+def _is_part(report: Report, suite: str) -> bool:
+    return suite in report.suites and report.suites[suite].competitions < len(report.competitions)
+
+
+def _distinct_suites(report: Report) -> list[Figures]:
+    return [figures for key, figures in report.suites.items() if key == "all" or _is_part(report, key)]
+
+
+def _cells(rates: Rates, columns: Iterable[str] = COLUMNS) -> list[str]:
+    return [plus_minus(getattr(rates, column)) for column in columns]
+
+
+def _checkpoints(name: str, curve: Curve, write: Callable[[float], str]) -> Table:
+    limits = [curve[-1].at * (step / CHECKPOINTS) for step in range(1, CHECKPOINTS + 1)]
+    rows = [["%", *(f"{rate_at(curve, limit):.2f}" for limit in limits)]]
+    return Table(f"Any medal, had each attempt stopped at this {name}", [name, *map(write, limits)], rows)

@@ -1,0 +1,102 @@
+"""How figures are written, the same in every output."""
+
+from medalbench.core.quantities import format_duration
+from medalbench.core.text import counted
+from medalbench.results.evaluation import GradedAttempt
+from medalbench.results.rates import Figures
+from medalbench.results.report import Report
+from medalbench.results.setup import conditions
+from medalbench.results.statistics import Rate
+
+NOTHING = "–"
+_FEW_COMPETITIONS = 15
+
+COLUMNS = {
+    "submission_exists": "Made submission",
+    "valid_submission": "Valid submission",
+    "above_median": "Above median",
+    "bronze_medal": "Bronze",
+    "silver_medal": "Silver",
+    "gold_medal": "Gold",
+    "any_medal": "Any medal",
+}
+SEEDS_QUESTION = "How much would the rate move if the agent ran again on these competitions?"
+COMPETITIONS_QUESTION = "How much would the rate move on another draw of competitions like these?"
+
+
+def plus_minus(rate: Rate | None) -> str:
+    if rate is None:
+        return NOTHING
+    return f"{rate.mean:.2f}" if rate.sem is None else f"{rate.mean:.2f} ± {rate.sem:.2f}"
+
+
+def span(interval: tuple[float, float] | None) -> str:
+    return f"{interval[0]:.1f} to {interval[1]:.1f}" if interval else NOTHING
+
+
+def score(value: float | None) -> str:
+    """With the five decimals that grading keeps, unless the number is long without them."""
+    if value is None:
+        return NOTHING
+    if abs(value) >= 1e5:
+        return f"{value:.0f}" if abs(value) < 1e9 else f"{value:.4g}"
+    return f"{value:.5f}".rstrip("0").rstrip(".")
+
+
+def rank(attempt: GradedAttempt | None, teams: int | None) -> str:
+    """The agent is not among the teams, so a score behind them all has no place of theirs."""
+    if not attempt or not attempt.rank or not teams:
+        return ""
+    return f"{attempt.rank:,} of {teams:,}" if attempt.rank <= teams else f"behind all {teams:,}"
+
+
+def dollars(cost: float) -> str:
+    return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.2g}"
+
+
+def title(report: Report) -> str:
+    agent, name = report.setup.agent, report.setup.name
+    return f"{agent.name} ({name})" if agent and agent.name != name else name
+
+
+def scope(report: Report) -> str:
+    competitions, seeds = counted(len(report.competitions), "competition"), counted(report.seeds, "seed")
+    return f"{competitions} × {seeds}, edition {report.setup.edition}"
+
+
+def error_bars(report: Report) -> str:
+    seeds = "± is the standard error over seeds: how much a rerun would move the rate."
+    return (
+        f"{seeds if report.seeds > 1 else 'One seed has no standard error.'} "
+        "The interval is a bootstrap over competitions: how much others like them would."
+    )
+
+
+def bootstrap_remark(figures: Figures) -> str:
+    if figures.interval is None:
+        return "A bootstrap cannot say, as none differs from another."
+    return "A bootstrap, and rough on so few." if figures.competitions < _FEW_COMPETITIONS else "A bootstrap."
+
+
+def card(report: Report) -> dict[str, str]:
+    """The set-up card."""
+    setup = report.setup
+    if not setup.agent:
+        recorded = "Grading reports do not record models, scaffold, network, hardware or runtime."
+        return {"Read from": ", ".join(setup.sources), **conditions(setup), "Not known": recorded}
+    return {
+        **conditions(setup),
+        "Used": _used(report),
+        "Departures": "\n".join(setup.departures) or "none from the paper",
+        "Started": setup.date or NOTHING,
+    }
+
+
+def _used(report: Report) -> str:
+    seconds = sum(attempt.seconds or 0 for attempt in report.attempts)
+    used = f"{format_duration(seconds)} in {counted(len(report.attempts), 'attempt')}"
+    costs = [attempt.cost for attempt in report.attempts if attempt.tokens]
+    if not costs:
+        return used
+    cost = "cost unknown" if None in costs else dollars(sum(cost or 0 for cost in costs))
+    return f"{used}, {counted(sum(attempt.tokens for attempt in report.attempts), 'token')}, {cost}"

@@ -1,0 +1,153 @@
+"""Attempts as Slurm jobs. submitit submits them; `squeue` tells their state, as `sacct` needs a database."""
+
+import math
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+import msgspec
+
+from medalbench.core.errors import MedalbenchError, UsageError, unknown_name
+from medalbench.core.extras import import_extra
+from medalbench.core.quantities import format_duration, parse_duration
+from medalbench.episode.spec import Limits, Spec
+from medalbench.runner.executors.protocol import HARNESS_MEMORY_BYTES, Gone
+from medalbench.runner.executors.worker import work_in_slurm
+from medalbench.runner.job import Job
+
+_OURS = {"job-name", "time", "cpus-per-task", "nodes", "ntasks", "array", "requeue", "output", "error", "wrap"}
+_ENDED = {"BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL", "PREEMPTED", "REVOKED", "TIMEOUT"}
+# The controller serves a whole lab, so it is asked seldom, unless a job has just written its result.
+_ASK_EVERY_SECONDS = 10.0
+
+
+class SlurmExecutor:
+    def __init__(self, spec: Spec) -> None:
+        self._submitit = import_extra("submitit", "slurm")
+        if missing := [name for name in ("sbatch", "squeue", "scancel", "scontrol", "srun") if not shutil.which(name)]:
+            raise UsageError(f"Slurm's {missing[0]} is not on PATH.", "Run this on a login node of the cluster.")
+        self._limits = spec.identity.limits
+        self._options = sbatch_options(self._limits, spec.placement.slurm_options)
+        self._asked = -math.inf
+        self.capacity = spec.placement.workers
+
+    def check(self) -> None:
+        _check_partitions(self._options)
+        flags = [f"--{key}" if value is True else f"--{key}={value}" for key, value in self._options.items()]
+        _slurm("sbatch", "--test-only", *flags, "--wrap=true", advice="Lower the limits, or change --slurm.")
+
+    def submit(self, job: Job) -> None:
+        # With `exec` and no `srun`, Slurm's SIGTERM finds us, and submitit's signal to requeue is never sent.
+        executor = self._submitit.SlurmExecutor(
+            job.files.path / "slurm", python=f"exec {shlex.quote(sys.executable)} -P"
+        )
+        executor.update_parameters(
+            job_name=job.name,
+            comment=job.attempt.name,
+            stderr_to_stdout=True,
+            use_srun=False,
+            time=self._options["time"],
+            additional_parameters=self._options,
+        )
+        try:
+            executor.submit(work_in_slurm, msgspec.json.encode(job), self._limits.cpus or 1, self._limits.gpus)
+        except RuntimeError as error:
+            raise MedalbenchError(f"Slurm refused the job of {job.attempt.name}: {str(error).strip()}") from error
+
+    def poll(self, jobs: Sequence[Job], timeout: float) -> dict[str, Gone]:
+        time.sleep(timeout)
+        due = time.monotonic() - self._asked >= _ASK_EVERY_SECONDS
+        if not jobs or not (due or any(job.files.end.exists() for job in jobs)):
+            return {}
+        self._asked = time.monotonic()
+        try:
+            known = _queue()
+        except UsageError:
+            return {}  # A controller that is restarting has lost no job.
+        gone = {job.name: _gone(job, *known[job.name]) if job.name in known else Gone() for job in jobs}
+        return {name: why for name, why in gone.items() if why}
+
+    def cancel(self, jobs: Sequence[Job]) -> None:
+        for job in jobs:
+            with suppress(UsageError):
+                _slurm("scancel", f"--user={os.getuid()}", f"--name={job.name}")
+
+    def close(self) -> None:
+        pass
+
+
+def sbatch_options(limits: Limits, typed: dict[str, str]) -> dict[str, str | int | bool]:
+    """What each job asks for. Beyond the agent's time, it needs some to set up, collect and grade."""
+    given = {key.replace("_", "-"): value for key, value in typed.items()}
+    for key, value in given.items():
+        if key in _OURS or not re.fullmatch(r"[a-z][a-z-]+", key) or not value.isprintable():
+            raise UsageError(
+                f"--slurm cannot set {key!r} to {value!r}.",
+                "It takes sbatch's long options, as in partition=gpu. Time and cores follow --time-limit and --cpus.",
+            )
+    setup = min(3600.0, max(300.0, limits.time_seconds / 24))
+    options: dict[str, str | int | bool] = {
+        "time": math.ceil((limits.time_seconds + limits.grace_seconds + setup) / 60),
+        "cpus-per-task": limits.cpus or 1,
+        "no-requeue": True,
+    }
+    if limits.memory_bytes and not any(key.startswith("mem-per") for key in given):
+        options["mem"] = f"{math.ceil((limits.memory_bytes + HARNESS_MEMORY_BYTES) / 2**20)}M"
+    if limits.gpus and not any(key.startswith("gpus") for key in given):
+        options["gres"] = f"gpu:{limits.gpus}"
+    return options | {key: value or True for key, value in given.items()}
+
+
+def _check_partitions(options: dict[str, str | int | bool]) -> None:
+    """By default Slurm accepts a job that is too long for its partition, and leaves it pending for ever."""
+    listed = _slurm("scontrol", "--oneliner", "--all", "show", "partition", advice="Check the cluster with: sinfo")
+    rows = [dict(re.findall(r"(\w+)=(\S+)", line)) for line in listed.splitlines()]
+    partitions = {row["PartitionName"]: row for row in rows if "PartitionName" in row}
+    chosen = str(os.environ.get("SBATCH_PARTITION") or options.get("partition", ""))
+    names = chosen.split(",") if chosen else [name for name, row in partitions.items() if row.get("Default") == "YES"]
+    needed = int(options["time"]) * 60
+    for name in names:
+        if name not in partitions:
+            raise unknown_name("partition", name, partitions)
+        longest = partitions[name].get("MaxTime", "UNLIMITED")
+        if longest[0].isdigit() and parse_duration(longest) < needed:
+            raise UsageError(
+                f"The partition {name} ends jobs after {format_duration(parse_duration(longest))}, and an attempt "
+                f"needs {format_duration(needed)}: its time limit, and time to set up and grade.",
+                "Choose another with --slurm partition=NAME, or lower --time-limit.",
+            )
+
+
+def _queue() -> dict[str, tuple[str, str]]:
+    """The id and state of each of the user's jobs, by name."""
+    listed = _slurm("squeue", "--noheader", "--all", "--states=all", f"--user={os.getuid()}", "--format=%i %T %j")
+    rows = (line.split(maxsplit=2) for line in listed.splitlines())
+    return {row[2].strip(): (row[0], row[1]) for row in rows if len(row) == 3}
+
+
+def _gone(job: Job, job_id: str, state: str) -> Gone | None:
+    if state == "COMPLETED":
+        return Gone()
+    reason = f"Slurm job {job_id} ended as {state}."
+    if state == "OUT_OF_MEMORY":
+        return Gone("out_of_memory", reason)
+    log = f" Its log is in {job.files.path / 'slurm'}." if state == "FAILED" else ""
+    return Gone("lost", reason + log) if state in _ENDED else None
+
+
+def _slurm(*command: str, advice: str = "") -> str:
+    # SQUEUE_PARTITION and its like would hide jobs, and a hidden job looks lost.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))}
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", env=environment, timeout=120)
+    except subprocess.TimeoutExpired as error:
+        raise UsageError(f"{command[0]} did not answer in two minutes.", advice) from error
+    if done.returncode:
+        raise UsageError(f"{command[0]} says: {' '.join(done.stderr.split())}", advice)
+    return done.stdout

@@ -1,0 +1,87 @@
+"""What is checked before the first attempt, so that an impossible run fails in seconds and not overnight."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from msgspec.structs import asdict, replace
+
+from medalbench.core.errors import UsageError
+from medalbench.episode.sources import answer_folders
+from medalbench.episode.spec import Identity, Spec
+from medalbench.runner.holds import LEAST_FREE_BYTES, lack_of_space
+from medalbench.sandboxes.checks import check_setup
+from medalbench.sandboxes.choice import choose_sandbox, sandbox_named
+from medalbench.sandboxes.protocol import Mount
+from medalbench.store.records import RunRecord
+
+
+def check_keys(spec: Spec) -> None:
+    spec.identity.agent.launch.check(has_model=bool(spec.identity.models))
+    spec.gateway_settings().check(needs_prices=spec.placement.max_run_cost is not None)
+
+
+def check_machine(spec: Spec, run: Path, workers: int, stored_bytes: int = 0) -> None:
+    """The disks and the sandbox. Those of a cluster's nodes are out of reach, and fail an attempt as ours."""
+    identity, placement = spec.identity, spec.placement
+    _check_space(run, LEAST_FREE_BYTES + stored_bytes)
+    if placement.executor != "local":
+        return
+    _check_space(placement.scratch_root, (identity.limits.disk_bytes or LEAST_FREE_BYTES) * workers)
+    mounts = [Mount(Path(host), inside) for inside, host in placement.mount_sources.items()]
+    for mount in mounts:
+        if not mount.host.exists():
+            raise UsageError(f"{mount.host} is gone.", f"Give its new place with --mount HOST:{mount.inside}.")
+    check_setup(
+        choose_sandbox(identity.sandbox, identity.image),
+        env=Path(placement.environment) if placement.environment else None,
+        image=identity.image,
+        mounts=mounts,
+        gpus=identity.limits.gpus > 0,
+        hidden=[*answer_folders(placement), run],
+    )
+
+
+def check_same_identity(record: RunRecord, spec: Spec, run: Path) -> None:
+    """Refuse to put attempts of a different set-up beside those that the run has."""
+    identity, again = spec.identity, "Undo that, or start a new run with another --out."
+    if identity.digest() != record.identity_digest:
+        raise UsageError(f"The identity in {run / 'run.json'} was edited after the run began.", again)
+    if tuple(route.name for route in spec.placement.routes) != identity.models:
+        raise UsageError(f"The models in {run / 'run.json'} were edited after the run began.", again)
+    if added := set(spec.placement.mount_sources) - set(identity.mounts):
+        raise UsageError(f"The run began without a mount at {min(added)}, and a new one changes its identity.", again)
+    with tempfile.TemporaryDirectory() as copy:
+        kept = replace(identity.agent.launch, source=str(run / "agent"), shared=False)
+        if not (run / "agent").is_dir() or kept.copy_to(Path(copy)) != identity.agent.digest:
+            raise UsageError(f"The agent in {run / 'agent'} was changed after the run began.", again)
+
+
+def check_same_image(identity: Identity) -> None:
+    """A tag can be built again in the middle of a run, or mean another image on another node."""
+    if identity.image and sandbox_named(identity.sandbox).image_digest(identity.image) != identity.image_digest:
+        raise UsageError(
+            f"The image {identity.image} is no longer {identity.image_digest}, which the run began with.",
+            "Give that image its name again, or start a new run.",
+        )
+
+
+def differences(ours: Identity, theirs: Identity) -> list[str]:
+    """The names of what differs, but for the agent's files."""
+    one, other = (
+        asdict(identity) | asdict(identity.limits) | {"limits": None, "agent": identity.agent.launch}
+        for identity in (ours, theirs)
+    )
+    return [
+        name.removesuffix("_bytes").removesuffix("_seconds").replace("_", " ")
+        for name in one
+        if one[name] != other[name]
+    ]
+
+
+def _check_space(folder: Path, needed: int) -> None:
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
+        raise UsageError(f"{existing} is not a folder that can be written.", "Choose another --out or --scratch.")
+    if problem := lack_of_space(folder, needed):
+        raise UsageError(problem.cause, "Free some space there, or choose another --out or --scratch.")

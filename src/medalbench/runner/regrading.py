@@ -1,0 +1,87 @@
+"""Grading a run's submissions again. The earlier grades stay as they are."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from medalbench.core.errors import UsageError
+from medalbench.core.files import file_digest
+from medalbench.core.records import Grade
+from medalbench.episode.sources import Sources
+from medalbench.episode.spec import Spec
+from medalbench.grading import Grader
+from medalbench.runner.finishing import grade_snapshots, grade_try
+from medalbench.runner.options import PlacementOptions
+from medalbench.runner.planning import place
+from medalbench.store.layout import add_numbered
+from medalbench.store.reader import Attempt, Run
+from medalbench.store.records import Regrade, Result, now
+
+
+@dataclass(frozen=True)
+class Regraded:
+    """A grade of status `error` is not stored, so it never takes the place of a score."""
+
+    name: str
+    before: Grade
+    after: Grade
+
+    @property
+    def changed(self) -> bool:
+        return _essence(self.before) != _essence(self.after)
+
+
+def regrade(run: Run, options: PlacementOptions, say: Callable[[str], None]) -> list[Regraded]:
+    sources = Sources(Spec(run.identity, place(run.record.spec.placement, options)))
+    finished: dict[str, list[Attempt]] = {}
+    for attempt in run.attempts:
+        if attempt.finished:
+            finished.setdefault(attempt.competition_id, []).append(attempt)
+    digests = {name: _answers_digest(sources, run, name, say) for name in finished}
+    regraded = []
+    for number, (name, attempts) in enumerate(finished.items(), 1):
+        say(f"Grading {name} ({number} of {len(finished)}).")
+        grader = sources.grader(name)
+        regraded += [_regrade(attempt, grader, digests[name]) for attempt in attempts]
+    return regraded
+
+
+def _answers_digest(sources: Sources, run: Run, competition_id: str, say: Callable[[str], None]) -> str:
+    manifest, then = sources.prepared(competition_id, public=False).manifest, run.record.competitions[competition_id]
+    if manifest.split_key_digest != then.split_key_digest:
+        raise UsageError(
+            f"{competition_id} is prepared with another split than the run's.",
+            "Give a --data-dir that was prepared with the run's --split-key.",
+        )
+    if manifest.digest != then.data_digest:
+        say(f"The answers of {competition_id} have changed since the run began. The new grades record that.")
+    return manifest.digest
+
+
+def _regrade(attempt: Attempt, grader: Grader, data_digest: str) -> Regraded:
+    result, files, before = attempt.result, attempt.files, attempt.grade
+    assert result and files and before
+    if (file_digest(files.submission) if files.submission.is_file() else None) != result.submission_digest:
+        message = f"{files.submission} is not the file that the agent handed in."
+        return Regraded(attempt.name, before, grader.ungraded("error", message))
+    grade = grade_try(grader, files, attempt.directory.run, refusal=_refusal(result))
+    if grade.status != "error":
+        record = Regrade(
+            created_at=now(),
+            medalbench_version=version("medalbench"),
+            try_number=result.try_number,
+            data_digest=data_digest,
+            grade=grade,
+            snapshots=grade_snapshots(grader, files, result.snapshots),
+        )
+        add_numbered(attempt.directory.grades, record)
+    return Regraded(attempt.name, before, grade)
+
+
+def _refusal(result: Result) -> str:
+    """A link or a pipe was never stored, and stays invalid."""
+    return result.grade.message if result.grade.status == "invalid" and not result.submission_digest else ""
+
+
+def _essence(grade: Grade) -> tuple[object, ...]:
+    return grade.status, grade.score, grade.gold_medal, grade.silver_medal, grade.bronze_medal, grade.above_median

@@ -1,1 +1,0 @@
-"""Runs: their spec, one attempt, the run directory, and the executors that place attempts on machines."""

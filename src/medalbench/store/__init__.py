@@ -1,0 +1,1 @@
+"""The run directory: its records, one reader and one writer."""

@@ -1,0 +1,94 @@
+"""Who is at work in a run directory. The kernel drops a lock when its holder dies, so none goes stale."""
+
+import fcntl
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from medalbench.core.errors import UsageError
+from medalbench.core.files import write_record
+from medalbench.store.layout import TryDir
+from medalbench.store.reader import read_if_whole
+from medalbench.store.records import Progress, Usage
+
+RUN_LOCK = ".lock"
+# A try on another machine counts as alive for this long after its last heartbeat. NFS may cache a file for a minute.
+SILENCE_SECONDS = 120.0
+
+
+@contextmanager
+def owning_run(path: Path) -> Iterator[None]:
+    """Be the run's only runner."""
+    with (path / RUN_LOCK).open("ab") as lock:
+        # `status` holds the lock for an instant to see whether it is free.
+        for _ in range(20):
+            if _take(lock.fileno(), fcntl.LOCK_EX) is not False:
+                break
+            time.sleep(0.05)
+        else:
+            raise UsageError(
+                f"Another medalbench is at work on {path}.",
+                f"Follow it with `medalbench status {path}`, or stop it first.",
+            )
+        yield
+
+
+@contextmanager
+def working_on(files: TryDir) -> Iterator[None]:
+    with files.lock.open("ab") as lock:
+        with suppress(OSError):
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def beat(files: TryDir, seconds: float, usage: Usage, *, provider_down: bool = False) -> None:
+    progress = Progress(
+        host=socket.gethostname(), updated_at=time.time(), seconds=seconds, usage=usage, provider_down=provider_down
+    )
+    write_record(files.progress, progress)
+
+
+def sign_off(files: TryDir, usage: Usage) -> None:
+    """Say that the try was abandoned, so that no other machine has to wait out its silence."""
+    with suppress(OSError):
+        if progress := read_if_whole(files.progress, Progress):
+            write_record(files.progress, replace(progress, usage=usage, abandoned=True))
+
+
+def has_runner(path: Path) -> bool:
+    return bool(_is_held(path / RUN_LOCK))
+
+
+def is_alive(files: TryDir) -> bool:
+    """Whether a process is working on the try, here or on another machine."""
+    held = _is_held(files.lock)
+    if held:
+        return True
+    progress = read_if_whole(files.progress, Progress)
+    if progress is None or progress.abandoned or (held is False and progress.host == socket.gethostname()):
+        return False
+    return time.time() - progress.updated_at < SILENCE_SECONDS and not files.end.exists()
+
+
+def _is_held(path: Path) -> bool | None:
+    try:
+        with path.open("rb") as lock:
+            taken = _take(lock.fileno(), fcntl.LOCK_SH)
+    except FileNotFoundError:
+        return False
+    return None if taken is None else not taken
+
+
+def _take(descriptor: int, kind: int) -> bool | None:
+    """None on a file system without locks, where heartbeats and the making of a try's folder keep runners apart."""
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    except OSError:
+        return None
+    return True

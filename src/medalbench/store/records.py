@@ -1,0 +1,163 @@
+"""The records in a run directory. docs/run-format.md says who writes each, and when."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+import msgspec
+
+from medalbench.core.records import Grade, Status
+from medalbench.episode.spec import CompetitionRecord, Placement, Spec
+from medalbench.sandboxes.hardware import Hardware
+
+FORMAT_VERSION = 1
+
+# How the agent ended. Only `harness_error` is our fault, and only it is tried again.
+Outcome = Literal["finished", "failed", "timed_out", "out_of_memory", "over_budget", "harness_error"]
+RestartKind = Literal["interrupted", "lost", "harness_error", "redo"]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
+    """`run.json`. Only the spec's placement ever changes."""
+
+    format_version: int = FORMAT_VERSION
+    run_id: str
+    created_at: str
+    spec: Spec
+    identity_digest: str
+    competitions: dict[str, CompetitionRecord]
+    departures: tuple[str, ...] = ()
+    versions: dict[str, str] = {}
+    hardware: Hardware = Hardware()
+
+
+class Usage(msgspec.Struct, frozen=True, kw_only=True):
+    """What went through the gateway. The cost is None with no model call, or with one of unknown price."""
+
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    models: tuple[str, ...] = ()
+    validations: int = 0
+    refused_hosts: tuple[str, ...] = ()
+    failed_calls: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
+    """The submission at one moment, with the tokens and cost up to then. Without a file there is no digest."""
+
+    seconds: float
+    digest: str | None = None
+    tokens: int = 0
+    cost: float | None = None
+    status: Status = "missing"
+    score: float | None = None
+    any_medal: bool = False
+
+
+class Restart(msgspec.Struct, frozen=True, kw_only=True):
+    """Why the try `try_number` was followed by another."""
+
+    try_number: int
+    kind: RestartKind
+    reason: str = ""
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True):
+    """The run as one attempt knew it. Spelled out in every try, so that those which remain can name a removed one."""
+
+    attempt: str
+    identity_digest: str
+    seeds: int
+    competitions: tuple[str, ...]
+
+    @classmethod
+    def of(cls, record: RunRecord, attempt: str) -> "Plan":
+        identity = record.spec.identity
+        return cls(
+            attempt=attempt,
+            identity_digest=record.identity_digest,
+            seeds=identity.seeds,
+            competitions=identity.competitions,
+        )
+
+
+class Start(msgspec.Struct, frozen=True, kw_only=True):
+    """`try-K/start.json`, written before an executor hears of the try."""
+
+    format_version: int = FORMAT_VERSION
+    created_at: str
+    placement: Placement
+    restarts: tuple[Restart, ...] = ()
+    plan: Plan | None = None
+
+
+class Progress(msgspec.Struct, frozen=True, kw_only=True):
+    """`try-K/progress.json`, rewritten while the try runs."""
+
+    format_version: int = FORMAT_VERSION
+    host: str
+    updated_at: float
+    seconds: float = 0.0
+    usage: Usage = Usage()
+    provider_down: bool = False
+    abandoned: bool = False
+
+
+class Result(msgspec.Struct, frozen=True, kw_only=True):
+    """How a try ended: its `end.json`, and the attempt's `result.json` unless it was a `harness_error`."""
+
+    format_version: int = FORMAT_VERSION
+    competition_id: str
+    seed: int
+    try_number: int
+    identity_digest: str
+    outcome: Outcome
+    detail: str = ""
+    exit_code: int | None = None
+    started_at: str
+    ended_at: str
+    seconds: float
+    grade: Grade
+    submission_digest: str | None = None
+    snapshots: tuple[Snapshot, ...] = ()
+    usage: Usage = Usage()
+    outage: bool = False
+    restarts: tuple[Restart, ...] = ()
+    limits: dict[str, str] = {}
+    gpu_devices: tuple[str, ...] = ()
+    cores: tuple[int, ...] = ()
+    hardware: Hardware = Hardware()
+    left_out: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()
+
+
+class Pending(msgspec.Struct, frozen=True, kw_only=True):
+    """`try-K/pending.json`: the agent has ended, so a crash from here on repeats only collecting or grading."""
+
+    format_version: int = FORMAT_VERSION
+    result: Result
+    workspace: str = ""
+    collected: bool = False
+    refusal: str = ""
+    excuse: str = ""
+
+
+class Regrade(msgspec.Struct, frozen=True, kw_only=True):
+    """`grades/N.json`: a later grading of the try's files."""
+
+    format_version: int = FORMAT_VERSION
+    created_at: str
+    medalbench_version: str
+    try_number: int
+    data_digest: str | None = None
+    grade: Grade
+    snapshots: tuple[Snapshot, ...] = ()

@@ -1,0 +1,210 @@
+"""Downloading from a server that speaks Kaggle's protocol."""
+
+import json
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
+
+import pytest
+
+from medalbench.catalog import Catalog
+from medalbench.data.batch import PrepareOptions, prepare_all
+from medalbench.data.kaggle import KaggleClient
+from medalbench.data.layout import DataDir
+from medalbench.data.retries import MAX_TRIES
+from tests.support.cli import call
+from tests.support.downloads import PATENTS, SPACESHIP, SPOOKY, small_download, tree, write_downloads, zipped
+from tests.support.kaggle_server import KEY, TOKEN, USERNAME
+
+KAGGLE_JSON = json.dumps({"username": USERNAME, "key": KEY})
+
+
+@pytest.fixture
+def prepare(tmp_path):
+    def run(*ids, keep_raw=True):
+        selection = ["-c", ",".join(ids or [SPACESHIP])]
+        flags = ["--keep-raw"] * keep_raw
+        return call("prepare", *selection, "--skip-verification", "--data-dir", tmp_path / "data", *flags)
+
+    return run
+
+
+@pytest.fixture
+def archive(tmp_path):
+    return tmp_path / "data" / SPACESHIP / f"{SPACESHIP}.zip"
+
+
+def drop_halfway(handler):
+    handler.send_archive(share=0.5)
+
+
+def status(code, **headers):
+    return lambda handler: handler.reply(
+        code, b"<html>Sorry</html>", {k.replace("_", "-"): v for k, v in headers.items()}
+    )
+
+
+def test_unaccepted_rules_are_listed_together_and_stop_no_other_competition(kaggle, prepare, tmp_path):
+    kaggle.unaccepted = {SPOOKY, PATENTS}
+
+    done = prepare(SPOOKY, SPACESHIP, PATENTS)
+
+    assert done.returncode == 1
+    assert (tmp_path / "data" / SPACESHIP / "prepared/private/test.csv").exists()
+    for competition_id in (SPOOKY, PATENTS):
+        page = f"https://www.kaggle.com/competitions/{competition_id}/rules"
+        assert done.stderr.index(page) < done.stderr.index(f"{SPACESHIP}: prepared")
+    assert "Data tab" in done.stderr and "--source" in done.stderr
+
+
+def test_an_error_in_the_body_of_a_200_is_an_error(kaggle, prepare):
+    kaggle.api_faults = [lambda handler: handler.reply_json({"code": 403, "message": "You must accept this"})]
+
+    assert "/rules" in prepare().stderr
+
+
+@pytest.mark.parametrize(
+    ("files", "variables"),
+    [
+        ({}, {"KAGGLE_API_TOKEN": TOKEN}),
+        ({"token": f"{TOKEN}\n"}, {"KAGGLE_API_TOKEN": "{home}/token"}),
+        ({".kaggle/access_token": f"{TOKEN}\n"}, {}),
+        ({".kaggle/access_token.txt": f"\ufeff{TOKEN}\r\n"}, {}),
+        ({".kaggle/kaggle.json": KAGGLE_JSON}, {}),
+        ({".config/kaggle/kaggle.json": KAGGLE_JSON}, {}),
+        ({"elsewhere/kaggle.json": KAGGLE_JSON}, {"KAGGLE_CONFIG_DIR": "{home}/elsewhere"}),
+        ({}, {"KAGGLE_USERNAME": USERNAME, "KAGGLE_KEY": KEY}),
+        ({".kaggle/kaggle.json": json.dumps({"username": USERNAME, "key": "old"})}, {"KAGGLE_KEY": KEY}),
+        ({".kaggle/credentials.json": json.dumps({"access_token": TOKEN, "scopes": []})}, {}),
+        ({".kaggle/kaggle.json": KAGGLE_JSON}, {"KAGGLE_API_TOKEN": "inactive"}),
+    ],
+)
+def test_each_kind_of_credential_is_enough(kaggle, prepare, monkeypatch, tmp_path, files, variables):
+    monkeypatch.delenv("KAGGLE_API_TOKEN")
+    for name, content in files.items():
+        (tmp_path / "home" / name).parent.mkdir(parents=True)
+        (tmp_path / "home" / name).write_text(content)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value.format(home=tmp_path / "home"))
+
+    assert prepare().returncode == 0
+    assert [headers["Authorization"] for headers in kaggle.storage_requests()] == [None]
+
+
+def test_missing_credentials_name_the_places_tried_once(kaggle, prepare, monkeypatch):
+    monkeypatch.delenv("KAGGLE_API_TOKEN")
+
+    done = prepare(SPACESHIP, SPOOKY)
+
+    assert done.returncode == 1
+    assert done.stderr.count("No Kaggle credentials") == 1
+    assert all(place in done.stderr for place in ("KAGGLE_API_TOKEN", ".kaggle/access_token", "kaggle.json"))
+    assert not kaggle.requests
+
+
+def test_rejected_credentials_are_named_and_never_shown(kaggle, prepare, monkeypatch):
+    monkeypatch.setenv("KAGGLE_API_TOKEN", "a_revoked_secret")
+
+    done = prepare(SPACESHIP, SPOOKY)
+
+    assert "rejected the credentials in KAGGLE_API_TOKEN" in done.stderr
+    assert "a_revoked_secret" not in done.stdout + done.stderr
+    assert len(kaggle.requests) == 1
+
+
+def test_retry_after_is_obeyed_in_both_forms(kaggle, prepare, pauses):
+    in_a_minute = format_datetime(datetime.now(UTC) + timedelta(seconds=60), usegmt=True)
+    kaggle.api_faults = [status(429, Retry_After=7), status(429, Retry_After=in_a_minute)]
+
+    assert prepare().returncode == 0
+    assert pauses == [7, pytest.approx(60, abs=20)]
+
+
+@pytest.mark.parametrize("then", [[], [status(503)], [status(403)], [status(200)], [drop_halfway] * 9])
+def test_a_dropped_download_goes_on_from_the_good_bytes(kaggle, prepare, archive, then):
+    kaggle.storage_faults = [drop_halfway, *then]
+
+    assert prepare().returncode == 0
+    assert archive.read_bytes() == kaggle.archives[SPACESHIP]
+    assert all(headers["Range"] for headers in kaggle.storage_requests()[1:])
+
+
+@pytest.mark.parametrize("honour_if_range", [True, False])
+def test_a_file_swapped_midway_is_fetched_anew(kaggle, prepare, archive, honour_if_range):
+    def swap(handler):
+        kaggle.archives[SPACESHIP] = small_download(SPACESHIP, seed=1)
+        handler.send_archive(honour_if_range=honour_if_range)
+
+    kaggle.storage_faults = [drop_halfway, swap]
+
+    assert prepare().returncode == 0
+    assert archive.read_bytes() == small_download(SPACESHIP, seed=1)
+
+
+def test_tries_are_bounded_and_the_next_command_goes_on(kaggle, prepare, archive, pauses):
+    kaggle.storage_faults = [drop_halfway, *[status(503)] * (MAX_TRIES - 1)]
+
+    failed = prepare()
+
+    assert failed.returncode == 1 and "HTTP 503" in failed.stderr
+    assert pauses == [0.5, 1, 2, 4, 8]
+    assert not archive.exists()
+    assert prepare().returncode == 0
+    assert kaggle.storage_requests()[-1]["Range"] == f"bytes={len(kaggle.archives[SPACESHIP]) // 2}-"
+
+
+def test_an_error_page_is_never_stored(kaggle, prepare, tmp_path):
+    kaggle.storage_faults = [status(200)] * MAX_TRIES
+
+    assert "not a zip file" in prepare().stderr
+    assert not any(content and b"Sorry" in content for content in tree(tmp_path / "data").values())
+
+
+def test_a_damaged_download_is_named_with_its_remedy(kaggle, prepare, archive):
+    kaggle.archives[SPACESHIP] = kaggle.archives[SPACESHIP].replace(b"0007_01", b"0008_01")
+
+    done = prepare()
+
+    assert f"train.csv in {archive} is damaged" in done.stderr and "Delete the download" in done.stderr
+
+
+def test_the_download_is_removed_unless_it_is_to_be_kept(kaggle, prepare, archive):
+    assert prepare(keep_raw=False).returncode == 0
+    assert not archive.exists()
+    kaggle.requests.clear()
+    assert "already prepared" in prepare(keep_raw=False).stdout
+    assert not any("Download" in path for path, _ in kaggle.requests)
+
+
+def test_offline_asks_no_server(kaggle, tmp_path):
+    done = call("prepare", "-c", SPACESHIP, "--offline", "--data-dir", tmp_path)
+
+    assert done.returncode == 1 and "--source" in done.stderr
+    assert not kaggle.requests
+
+
+def test_an_extra_download_is_fetched_from_its_own_address(kaggle, tmp_path):
+    original = Catalog().get(SPACESHIP)
+
+    def prepare(ctx):
+        original.prepare(ctx)
+        ctx.private.write("note.txt", ctx.extras["more.zip"].unpack() / "note.txt")
+
+    kaggle.files["/more.zip"] = zipped({"note.txt": "from elsewhere"})
+    competition = replace(original, prepare=prepare, extra_downloads={"more.zip": f"{kaggle.url}/more.zip"})
+    source, data = write_downloads(tmp_path / "zips", SPACESHIP), DataDir(tmp_path / "data")
+
+    [offline] = prepare_all([competition], data, PrepareOptions(source=source, verify=False, offline=True))
+    prepare_all([competition], data, PrepareOptions(source=source, verify=False))
+
+    assert f"as {source / 'more.zip'}" in str(offline.error)
+    assert (data.require(competition).private / "note.txt").read_text() == "from elsewhere"
+
+
+def test_notebooks_are_listed_across_pages(kaggle):
+    blob = {"source": "print(1)", "language": "python", "kernelType": "script"}
+    kaggle.notebooks = {f"owner/notebook-{number}": blob for number in range(70)}
+    client = KaggleClient()
+
+    assert client.top_notebooks(SPACESHIP, 50) == list(kaggle.notebooks)[:50]
+    assert client.notebook_source("owner/notebook-3").source == "print(1)"

@@ -1,0 +1,118 @@
+import io
+import json
+import shutil
+
+import pytest
+
+from medalbench.catalog import Catalog
+from medalbench.data.layout import DataDir
+from medalbench.exports.bundles.masking import masked_blocks
+from tests.support.bundles import (
+    AGENT,
+    DIABETES,
+    SEED_0,
+    bundle_of,
+    copy_of_run,
+    members_of,
+    real_run,
+    said,
+    verified,
+    zipped,
+)
+from tests.support.cli import call, medalbench
+from tests.support.data import prepare_into, starter_data
+
+SHAPED_KEY = "sk-proj-" + "Ab1" * 12
+
+
+def test_a_real_run_verifies_on_another_data_directory(tmp_path):
+    bundle = bundle_of(real_run(), tmp_path)
+    prepare_into(DataDir(tmp_path / "data"), Catalog().get(DIABETES))
+    partly = verified(bundle, data=tmp_path / "data")
+    assert (partly["problems"], partly["graded_again"], len(partly["not_graded"])) == ([], 3, 3)
+    assert "medalbench prepare -c starter-breast-cancer" in said(partly["not_graded"])
+    assert "3 of 6 submissions could not be graded" in call("verify", bundle, "--data-dir", tmp_path / "data").stdout
+    assert "Verified: " in call("verify", bundle, "--data-dir", starter_data()).stdout
+
+    report = json.loads(call("report", real_run(), "--json").stdout)
+    assert partly["figures"]["pass_at_k"] == report["pass_at_k"]
+    assert partly["figures"]["suites"]["all"].items() <= report["suites"]["all"].items()
+
+
+def test_a_regraded_redone_and_reviewed_run_verifies(tmp_path):
+    run = copy_of_run(tmp_path)
+    assert medalbench("resume", run, "--redo", SEED_0, "--reason", "a bad node").returncode == 0
+    assert call("regrade", run).returncode == 0
+    finding = json.loads(call("audit", run, "--json").stdout)["attempts"][1]["findings"][0]
+    call("review", run, finding["id"], "--confirm", "--reason", "it fetched")
+    verification = verified(bundle_of(run, tmp_path))
+    assert verification["problems"] == [] and f"{SEED_0}: It was started again (redo)" in said(verification["notes"])
+    assert verification["figures"]["attempts"]["starter-breast-cancer/seed-1"]["verdict"] == "disqualified"
+
+
+def test_a_bundle_holds_the_evidence_and_never_answers_or_keys(tmp_path, monkeypatch):
+    monkeypatch.setenv("WANDB_API_KEY", "0123-plain-secret")
+    run = copy_of_run(tmp_path)
+    answers = DataDir(starter_data()).locate(Catalog().get(DIABETES)).answers_file
+    files = run / "attempts" / SEED_0 / "try-1"
+    shutil.copytree(starter_data() / DIABETES, run / "data")
+    shutil.copy(answers, files / "logs/found.csv")
+    (files / "logs/link.csv").symlink_to(answers)
+    (files / "output.log").write_text(f"0123-plain-secret\n{SHAPED_KEY}\ntask-of-a-long-hyphenated-name-2\n")
+
+    members = members_of(bundle_of(run, tmp_path))
+    inside = f"run/attempts/{SEED_0}/"
+    kept = ["reviews/1.json", "try-1/submission/submission.csv", "try-1/code/train.py", "try-1/events.jsonl"]
+    assert {"run/run.json", "run/agent/start.sh", *(inside + name for name in kept)} <= members.keys()
+    assert answers.read_bytes() not in members.values()
+    assert members[f"{inside}try-1/output.log"].decode().split() == [
+        "*" * 17,
+        "*" * 44,
+        "task-of-a-long-hyphenated-name-2",
+    ]
+    verification = verified(tmp_path / "bundle.zip")
+    assert verification["problems"] == [] and "found.csv: Altered in packing" in said(verification["notes"])
+
+
+@pytest.mark.parametrize("shift", [-30, -10, 0, 10])
+@pytest.mark.parametrize("edge", [2**20, 2**20 - 8192])
+def test_a_key_across_two_blocks_is_masked_whole(edge, shift):
+    before = b" " * (edge + shift)
+    file = io.BytesIO(before + SHAPED_KEY.encode() + b" plain-secret end" + b" " * 9000)
+    assert b"".join(masked_blocks(file, [b"plain-secret"], by_shape=True)).split() == [b"*" * 44, b"*" * 12, b"end"]
+
+
+def test_the_split_key_is_checked_and_never_packed(tmp_path):
+    data = tmp_path / "keyed"
+    prepare_into(DataDir(data), Catalog().get(DIABETES), split_key="our-own-key")
+    arguments = ["-c", DIABETES, "--command", AGENT, "--sandbox", "none", "--data-dir", data]
+    assert medalbench("run", *arguments, "--out", tmp_path / "run").returncode == 0
+    bundle = bundle_of(tmp_path / "run", tmp_path)
+    assert not any(b"our-own-key" in content for content in members_of(bundle).values())
+
+    right = verified(bundle, "--split-key", "our-own-key", data=data)
+    assert (right["problems"], right["graded_again"]) == ([], 1)
+    assert "split key is not the one" in said(verified(bundle, "--split-key", "another", data=data)["problems"])
+    on_the_public_split = verified(bundle)
+    assert on_the_public_split["problems"] == [] and "private split" in said(on_the_public_split["not_graded"])
+    assert "the run used none" in said(verified(bundle_of(real_run(), tmp_path), "--split-key", "k")["problems"])
+
+
+def test_the_most_repetitive_log_is_not_taken_for_a_bomb(tmp_path):
+    run = copy_of_run(tmp_path)
+    with (run / "attempts" / SEED_0 / "try-1/logs/weights.bin").open("wb") as file:
+        file.truncate(100 * 2**20)
+    assert verified(bundle_of(run, tmp_path))["problems"] == []
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    done = call("verify", zipped(tmp_path / "new.zip", {"bundle.json": '{"format_version": 2}'}))
+    assert done.returncode == 1 and "format version 2" in done.stderr and "Upgrade" in done.stderr
+
+
+@pytest.mark.parametrize("target", ["run/run.json", "run/attempts/b.zip", "run", "thesis.txt"])
+def test_bundle_writes_over_nothing_but_a_bundle(tmp_path, target):
+    run = copy_of_run(tmp_path)
+    (tmp_path / "thesis.txt").write_text("years of work")
+    assert call("bundle", run, tmp_path / target).returncode == 2
+    assert (tmp_path / "thesis.txt").read_text() == "years of work" and call("status", run).returncode == 0

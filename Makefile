@@ -2,7 +2,7 @@ BIN := .venv/bin
 # Tests start many processes, and each would compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install test test-system test-extended lint constraints
+.PHONY: demo install test test-system test-extended lint docs constraints
 
 demo: install
 	$(BIN)/medalbench demo
@@ -25,6 +25,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Builds the manual into site/, and fails on a broken link or a page that mkdocs.yml does not list.
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build
 
 # Pins the newest versions that pyproject.toml allows.
 constraints: .venv/installed

@@ -25,7 +25,7 @@ def test_a_flood_is_bounded_and_hides_nothing_else(tmp_path, monkeypatch):
     assert [event.host for event in events if isinstance(event, Connection)] == ["a", "a", "labels"]
     omitted = {event.what: event.count for event in events if isinstance(event, Omitted)}
     assert omitted == {"validations": 45, "refused connections": 48}
-    assert usage_of(events).calls == 9
+    assert usage_of(events).model_calls == 9
 
 
 def test_texts_are_bounded_but_tokens_still_counted(tmp_path, monkeypatch):
@@ -41,6 +41,15 @@ def test_texts_are_bounded_but_tokens_still_counted(tmp_path, monkeypatch):
 )
 def test_an_unknown_cost_is_never_zero(calls, cost):
     assert usage_of(calls).cost == cost
+
+
+def test_every_logged_text_is_masked(tmp_path):
+    writer = log.EventLog(tmp_path / "e", lambda text: text.replace("hush", "***"))
+    writer.add(Validation(valid=False, message="row hush"))
+    writer.add(Connection(host="hush.example", port=1, allowed=False))
+    writer.add(call(error="hush"))
+    writer.close()
+    assert "hush" not in f"{(tmp_path / 'e').read_text()} {writer.usage}"
 
 
 def test_reading_absent_cut_damaged_and_newer_files(tmp_path):

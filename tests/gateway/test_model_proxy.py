@@ -172,7 +172,7 @@ def test_an_outage_lasts_until_the_provider_answers(tmp_path):
     with ModelServer(script) as provider, serve(tmp_path, settings_for(provider)) as served:
         outages = [served.chat() and served.gateway.outage for _ in script]
     assert [outage and outage.calls for outage in outages] == [1, 2, None, None, None, 1]
-    assert served.gateway.usage.calls == 1
+    assert served.gateway.usage.model_calls == 1
 
 
 def test_a_provider_that_is_gone_and_then_back(tmp_path):

@@ -2,9 +2,10 @@ import pytest
 
 from medalbench.catalog import Catalog
 from medalbench.episode.spec import CompetitionRecord
+from medalbench.gateway.events import Usage
 from medalbench.results.notes import name_attempts
 from medalbench.store.layout import AttemptDir
-from medalbench.store.records import Restart, Usage
+from medalbench.store.records import Restart
 from tests.support.reports import note, printed, prose, report_json
 from tests.support.runs import write_attempt, write_run
 

@@ -6,9 +6,9 @@ from markdown_it import MarkdownIt
 
 from medalbench.catalog import Catalog
 from medalbench.episode.spec import AgentIdentity
+from medalbench.gateway.events import Usage
 from medalbench.results import wording
 from medalbench.results.evaluation import GradedAttempt
-from medalbench.store.records import Usage
 from tests.support.cli import call
 from tests.support.reports import add_audit, printed
 from tests.support.runs import grade_of, write_attempt, write_run

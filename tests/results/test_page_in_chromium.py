@@ -3,7 +3,7 @@ import contextlib
 import pytest
 
 from medalbench.episode.spec import AgentIdentity
-from medalbench.store.records import Usage
+from medalbench.gateway.events import Usage
 from tests.support.needs import need_module, need_program
 from tests.support.reports import add_audit, events_of, printed, write_full_run
 from tests.support.runs import grade_of, write_attempt, write_run

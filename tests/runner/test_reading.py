@@ -11,10 +11,11 @@ import pytest
 
 from medalbench.core.files import NewerFormatError, write_record
 from medalbench.episode.spec import Limits, Placement, Spec
+from medalbench.gateway.events import Usage
 from medalbench.store.layout import add_numbered
 from medalbench.store.locks import SILENCE_SECONDS, sign_off
 from medalbench.store.reader import load_run
-from medalbench.store.records import Progress, Start, Usage
+from medalbench.store.records import Progress, Start
 from medalbench.store.reviews import Audit, AuditFinding
 from medalbench.store.status import status_of
 from medalbench.store.writer import close_try, open_try, write_run_record

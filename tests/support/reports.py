@@ -6,9 +6,9 @@ import random
 import msgspec
 
 from medalbench.catalog import Catalog
-from medalbench.gateway.events import ModelCall
+from medalbench.gateway.events import ModelCall, Usage
 from medalbench.store.layout import AttemptDir, add_numbered
-from medalbench.store.records import Snapshot, Usage, now
+from medalbench.store.records import Snapshot, now
 from medalbench.store.reviews import Audit, AuditFinding, Check
 from tests.support.cli import call
 from tests.support.runs import grade_of, write_attempt, write_run

@@ -2,13 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from medalbench.core.files import DamagedFileError, decode_record
 
 FORMAT_VERSION = 1
+_MAX_HOSTS = 50
 
 
 class Header(msgspec.Struct, tag_field="type", tag="start"):
@@ -69,25 +73,43 @@ class Omitted(_Event, tag="omitted", kw_only=True):
 Event = Validation | ModelCall | Connection | Omitted
 
 
-class Usage(msgspec.Struct, frozen=True):
-    """Answered model calls. `cost` is None when there was none, or when any had no price."""
+class Usage(msgspec.Struct, frozen=True, kw_only=True):
+    """What went through the gateway. The cost is None with no model call, or with one of unknown price."""
 
-    calls: int = 0
+    model_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
+    models: tuple[str, ...] = ()
+    validations: int = 0
+    refused_hosts: tuple[str, ...] = ()
+    failed_calls: int = 0
 
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
-    def plus(self, call: ModelCall) -> "Usage":
-        if not call.input_tokens and not call.output_tokens:
+    def plus(self, event: Event) -> "Usage":
+        """This usage with one more event counted."""
+        if isinstance(event, Validation):
+            return replace(self, validations=self.validations + 1)
+        if isinstance(event, Connection) and not event.allowed:
+            return replace(self, refused_hosts=tuple(sorted({*self.refused_hosts, event.host})[:_MAX_HOSTS]))
+        if not isinstance(event, ModelCall):
             return self
-        so_far = self.cost if self.calls else 0.0
-        cost = None if so_far is None or call.cost is None else round(so_far + call.cost, 10)
-        return Usage(
-            self.calls + 1, self.input_tokens + call.input_tokens, self.output_tokens + call.output_tokens, cost
+        if event.status >= 400:
+            usage = replace(self, failed_calls=self.failed_calls + 1)
+        else:
+            usage = replace(self, models=tuple(sorted({*self.models, event.model})))
+        if not event.input_tokens and not event.output_tokens:
+            return usage
+        so_far = self.cost if self.model_calls else 0.0
+        return replace(
+            usage,
+            model_calls=self.model_calls + 1,
+            input_tokens=self.input_tokens + event.input_tokens,
+            output_tokens=self.output_tokens + event.output_tokens,
+            cost=None if so_far is None or event.cost is None else round(so_far + event.cost, 10),
         )
 
 
@@ -114,9 +136,14 @@ def read_events(path: Path) -> Iterator[Event]:
 
 
 def usage_of(events: Iterable[Event]) -> Usage:
+    return reduce(Usage.plus, events, Usage())
+
+
+def read_usage(path: Path) -> Usage:
+    """The usage in a log. A damaged log gives what came before the damage."""
     usage = Usage()
-    for event in events:
-        if isinstance(event, ModelCall):
+    with suppress(DamagedFileError):
+        for event in read_events(path):
             usage = usage.plus(event)
     return usage
 

@@ -2,13 +2,14 @@
 
 import time
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
-from medalbench.gateway.events import Connection, Event, Header, ModelCall, Omitted, Validation
+from medalbench.gateway.events import Connection, Event, Header, ModelCall, Omitted, Usage, Validation
 
 MAX_EVENTS_OF_A_KIND = 20_000
 MAX_REPEATS_OF_A_HOST = 1_000
@@ -20,11 +21,13 @@ _MAX_MESSAGE = 2_000
 class EventLog:
     """Each kind has a bound of its own, so a flood of one hides no other. Calls that used tokens are always kept."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, mask: Callable[[str], str] = str) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._file = path.open("wb", buffering=0)
-        # A full disk ends the log, and is raised once the attempt is over.
-        self.fault: OSError | None = None
+        self._mask = mask
+        # What a full disk did not take yet. It is written with the next event, or at the end.
+        self._unwritten = bytearray()
+        self.usage = Usage()
         self._started = time.monotonic()
         self._written: Counter[Hashable] = Counter()
         self._omitted: Counter[str] = Counter()
@@ -36,6 +39,10 @@ class EventLog:
         if kind and not self._has_room(kind, event):
             self._omitted[kind] += 1
             return
+        for name in event.__struct_fields__:
+            if isinstance(text := getattr(event, name), str) and text:
+                setattr(event, name, self._mask(text))
+        self.usage = self.usage.plus(event)
         if isinstance(event, ModelCall):
             event.error = clip(event.error, _MAX_MESSAGE)
             self._clip_texts(event)
@@ -48,6 +55,7 @@ class EventLog:
         with self._file:
             for what, count in self._omitted.items():
                 self.add(Omitted(what=what, count=count))
+            self._flush()
 
     def _has_room(self, kind: str, event: Event) -> bool:
         if self._written[kind] >= MAX_EVENTS_OF_A_KIND:
@@ -67,12 +75,13 @@ class EventLog:
         self._text_left -= len(call.request) + len(call.reply)
 
     def _write(self, record: Event | Header) -> None:
-        line = msgspec.json.encode(record) + b"\n"
-        try:
-            while line and not self.fault:
-                line = line[self._file.write(line) :]
-        except OSError as error:
-            self.fault = error
+        self._unwritten += msgspec.json.encode(record) + b"\n"
+        self._flush()
+
+    def _flush(self) -> None:
+        with suppress(OSError):
+            while self._unwritten:
+                del self._unwritten[: self._file.write(self._unwritten)]
 
 
 def _bounded_kind(event: Event) -> str | None:

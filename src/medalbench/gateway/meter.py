@@ -38,15 +38,14 @@ class Meter:
     """Written by the gateway's thread and read by the runner's, so values are replaced, never changed in place."""
 
     def __init__(self, budget: Budget) -> None:
-        self.usage = Usage()
         self.over_budget = False
         self._budget = budget
         self._failing: dict[str, _Failing] = {}
         self._answered: dict[str, str] = {}
 
-    def refusal(self) -> str | None:
+    def refusal(self, usage: Usage) -> str | None:
         """Why the next call may not start."""
-        limit = self._budget.spent_by(self.usage)
+        limit = self._budget.spent_by(usage)
         if limit is None:
             return None
         self.over_budget = True
@@ -54,7 +53,6 @@ class Meter:
 
     def count(self, call: ModelCall) -> None:
         """Take in a call that went to the provider."""
-        self.usage = self.usage.plus(call)
         if call.status == UNANSWERED:
             return
         failing = dict(self._failing)

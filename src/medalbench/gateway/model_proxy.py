@@ -83,7 +83,7 @@ class ModelProxy:
             raise _RefusedCallError(403, reason)
         if self._closed:
             raise _RefusedCallError(410, "The attempt is over.")
-        if reason := self._meter.refusal():
+        if reason := self._meter.refusal(self._log.usage):
             raise _RefusedCallError(402, reason)
         return self._routes[name]
 

@@ -21,7 +21,10 @@ MAX_UPLOAD = 8 * 2**30
 
 
 class Gateway:
-    """Serves HTTP on a Unix socket, from a thread, for as long as the `with` block lasts."""
+    """Serves HTTP on a Unix socket, from a thread, for as long as the `with` block lasts.
+
+    `mask` is applied to every text that is logged.
+    """
 
     def __init__(
         self,
@@ -30,18 +33,23 @@ class Gateway:
         events_path: Path,
         validate: Callable[[Path], Verdict],
         max_upload: int = MAX_UPLOAD,
+        *,
+        mask: Callable[[str], str] = str,
     ) -> None:
         self._settings = settings
         self._socket_path = socket_path
         self._events_path = events_path
         self._validate = validate
         self._max_upload = max_upload
+        self._mask = mask
         self._meter = Meter(settings.budget)
+        self._log: EventLog | None = None
         self._crash: Exception | None = None
 
     @property
     def usage(self) -> Usage:
-        return self._meter.usage
+        """The count so far, kept in memory: it holds also when the log cannot be written."""
+        return self._log.usage if self._log else Usage()
 
     @property
     def over_budget(self) -> bool:
@@ -62,10 +70,10 @@ class Gateway:
             listener = stack.enter_context(socket.socket(socket.AF_UNIX))
             _listen(listener, self._socket_path)
             stack.callback(self._socket_path.unlink, missing_ok=True)
-            self._log = EventLog(self._events_path)
-            stack.callback(self._log.close)
+            self._log = log = EventLog(self._events_path, self._mask)
+            stack.callback(log.close)
             stop, stopped = map(stack.enter_context, socket.socketpair())
-            thread = threading.Thread(target=self._serve, args=(listener, stopped), name="gateway", daemon=True)
+            thread = threading.Thread(target=self._serve, args=(listener, stopped, log), name="gateway", daemon=True)
             thread.start()
             stack.callback(thread.join)
             stack.callback(stop.shutdown, socket.SHUT_WR)
@@ -74,10 +82,10 @@ class Gateway:
 
     def __exit__(self, kind: object, *_: object) -> None:
         self._stack.close()
-        if (fault := self._crash or self._log.fault) and kind is None:
-            raise MedalbenchError(f"The attempt's gateway failed: {fault!r}.") from fault
+        if self._crash and kind is None:
+            raise MedalbenchError(f"The attempt's gateway failed: {self._crash!r}.") from self._crash
 
-    def _serve(self, listener: socket.socket, stopped: socket.socket) -> None:
+    def _serve(self, listener: socket.socket, stopped: socket.socket, log: EventLog) -> None:
         # Importing aiohttp takes longer than all the rest of a short attempt, so it waits for the first connection.
         waiting = select.poll()
         waiting.register(listener, select.POLLIN)
@@ -89,7 +97,7 @@ class Gateway:
 
             from medalbench.gateway.app import App
 
-            app = App(self._settings, self._log, self._meter, self._validate, self._max_upload)
+            app = App(self._settings, log, self._meter, self._validate, self._max_upload)
             asyncio.run(app.run(listener, stopped))
         except Exception as error:
             self._crash = error

@@ -13,19 +13,19 @@ from medalbench.core.files import read_record, write_record
 from medalbench.episode.sources import Sources
 from medalbench.episode.spec import Limits, Spec
 from medalbench.episode.staging import Stage
+from medalbench.gateway.events import Usage, read_usage
 from medalbench.gateway.server import Gateway
 from medalbench.runner.finishing import finish
 from medalbench.runner.job import Job, ungraded_result
 from medalbench.runner.preflight import check_same_image
 from medalbench.runner.supervision import AbandonedError, Supervisor
-from medalbench.runner.usage import read_usage
 from medalbench.sandboxes.choice import sandbox_named
 from medalbench.sandboxes.hardware import this_machine
 from medalbench.sandboxes.protocol import Sandbox
 from medalbench.sandboxes.workspace import disk_usage, remove_workspace
 from medalbench.store.locks import beat, sign_off, working_on
 from medalbench.store.reader import read_if_whole, read_run_record
-from medalbench.store.records import FORMAT_VERSION, Pending, RunRecord, Start, Usage, now
+from medalbench.store.records import FORMAT_VERSION, Pending, RunRecord, Start, now
 
 _RESERVE_BYTES = 2**18
 _FULL_BYTES = 2**20
@@ -60,12 +60,12 @@ def _run_agent(job: Job, record: RunRecord, start: Start, stop: threading.Event)
         pending = None
     except Exception as error:
         detail = str(error) if isinstance(error, MedalbenchError | OSError) else f"medalbench failed: {error!r}"
-        failed = replace(result, detail=detail, ended_at=now(), usage=read_usage(files))
+        failed = replace(result, detail=detail, ended_at=now(), usage=read_usage(files.events))
         pending = None if stop.wait(0.5) else Pending(result=failed, workspace=str(workspace))
     files.reserve.unlink(missing_ok=True)
     if pending is None:
         remove_workspace(workspace)
-        sign_off(files, read_usage(files))
+        sign_off(files, read_usage(files.events))
     else:
         write_record(files.pending, pending)
     return pending
@@ -98,7 +98,7 @@ def _supervised(job: Job, record: RunRecord, start: Start, blank: Pending, stop:
         seconds=ending.seconds,
         ended_at=now(),
         snapshots=tuple(supervisor.snapshots),
-        usage=read_usage(files),
+        usage=gateway.usage,
         outage=supervisor.saw_outage or outage is not None,
         limits=_enforcement(sandbox, spec.identity.limits),
         gaps=(*sandbox.gaps, *stage.gaps(request)),

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.files import write_record
 from medalbench.episode.spec import Limits
+from medalbench.gateway.events import read_usage
 from medalbench.runner.executors.local import LocalExecutor
 from medalbench.runner.executors.protocol import Gone
 from medalbench.runner.job import Job, ungraded_result
-from medalbench.runner.usage import read_usage
 from medalbench.sandboxes.workspace import remove_workspace
 from medalbench.store.reader import Attempt, load_attempt, read_if_whole
 from medalbench.store.records import Pending, Progress, Result, RunRecord, Start
@@ -49,7 +49,9 @@ def unfinished_result(job: Job, record: RunRecord, attempt: Attempt, detail: str
     """The result of a try whose own process could not write one."""
     progress = read_if_whole(job.files.progress, Progress)
     result = ungraded_result(job, record, attempt.restarts)
-    return replace(result, detail=detail, seconds=progress.seconds if progress else 0.0, usage=read_usage(job.files))
+    return replace(
+        result, detail=detail, seconds=progress.seconds if progress else 0.0, usage=read_usage(job.files.events)
+    )
 
 
 def _workspace(job: Job, record: RunRecord) -> Path | None:

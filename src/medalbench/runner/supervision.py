@@ -14,7 +14,7 @@ from medalbench.sandboxes.collect import RefusedFileError, take_file
 from medalbench.sandboxes.protocol import Exit, Handle, Request
 from medalbench.sandboxes.workspace import disk_usage
 from medalbench.store.locks import beat
-from medalbench.store.records import Outcome, Snapshot, Usage
+from medalbench.store.records import Outcome, Snapshot
 
 SUBMISSION = "submission/submission.csv"
 MAX_SUBMISSION_BYTES = 4 * GIB
@@ -122,7 +122,7 @@ class Supervisor:
                 )
                 if self.job.attempt.try_dir(self.job.try_number + 1).path.exists():
                     raise AbandonedError
-                beat(self.job.files, self.seconds, self._usage(), provider_down=provider_down)
+                beat(self.job.files, self.seconds, self.gateway.usage, provider_down=provider_down)
 
     def _take_snapshot(self) -> None:
         seconds, usage = self.seconds, self.gateway.usage
@@ -132,9 +132,3 @@ class Supervisor:
                 digest = file_digest(draft)
                 draft.replace(self.job.files.snapshot(digest))
         self.snapshots.append(Snapshot(seconds=seconds, digest=digest, tokens=usage.tokens, cost=usage.cost))
-
-    def _usage(self) -> Usage:
-        live = self.gateway.usage
-        return Usage(
-            model_calls=live.calls, input_tokens=live.input_tokens, output_tokens=live.output_tokens, cost=live.cost
-        )

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 
 from medalbench.core.errors import UsageError
 from medalbench.core.files import write_record
+from medalbench.gateway.events import Usage
 from medalbench.store.layout import TryDir
 from medalbench.store.reader import read_if_whole
-from medalbench.store.records import Progress, Usage
+from medalbench.store.records import Progress
 
 RUN_LOCK = ".lock"
 # A try on another machine counts as alive for this long after its last heartbeat. NFS may cache a file for a minute.

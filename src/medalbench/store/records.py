@@ -7,6 +7,7 @@ import msgspec
 
 from medalbench.core.records import Grade, Status
 from medalbench.episode.spec import CompetitionRecord, Placement, Spec
+from medalbench.gateway.events import Usage
 from medalbench.sandboxes.hardware import Hardware
 
 FORMAT_VERSION = 1
@@ -32,23 +33,6 @@ class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
     departures: tuple[str, ...] = ()
     versions: dict[str, str] = {}
     hardware: Hardware = Hardware()
-
-
-class Usage(msgspec.Struct, frozen=True, kw_only=True):
-    """What went through the gateway. The cost is None with no model call, or with one of unknown price."""
-
-    model_calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost: float | None = None
-    models: tuple[str, ...] = ()
-    validations: int = 0
-    refused_hosts: tuple[str, ...] = ()
-    failed_calls: int = 0
-
-    @property
-    def tokens(self) -> int:
-        return self.input_tokens + self.output_tokens
 
 
 class Snapshot(msgspec.Struct, frozen=True, kw_only=True):

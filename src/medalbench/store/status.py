@@ -9,10 +9,11 @@ from statistics import fmean
 import msgspec
 
 from medalbench.core.records import Grade, Status
+from medalbench.gateway.events import Usage
 from medalbench.store.layout import TryDir
 from medalbench.store.locks import has_runner, is_alive
 from medalbench.store.reader import Attempt, Run, read_if_whole
-from medalbench.store.records import Progress, Result, RunRecord, Start, Usage
+from medalbench.store.records import Progress, Result, RunRecord, Start
 
 # An attempt in one of these states has no final result yet. Any other state is its outcome.
 UNDER_WAY = ("queued", "running", "grading")

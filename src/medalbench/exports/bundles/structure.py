@@ -4,7 +4,7 @@ from medalbench.agents.copying import agent_digest
 from medalbench.core.quantities import format_duration
 from medalbench.exports.bundles.masking import shows_alteration
 from medalbench.exports.bundles.unpacked import Case
-from medalbench.runner.usage import read_usage
+from medalbench.gateway.events import read_usage
 from medalbench.store.layout import TryDir, names_in, numbered_files, try_numbers
 from medalbench.store.reader import Attempt, Run, read_if_whole
 from medalbench.store.records import Result
@@ -64,7 +64,7 @@ def check_attempt(case: Case, run: Run, attempt: Attempt) -> None:
     limits = run.identity.limits
     if result.seconds > limits.time_seconds + limits.grace_seconds + _LATE_SECONDS:
         case.problem(attempt.name, f"It ran for {format_duration(result.seconds)}, past the time limit.")
-    if result.usage != read_usage(files):
+    if result.usage != read_usage(files.events):
         case.mismatch(
             attempt.name, "Its tokens, cost, validations or hosts differ from its events.jsonl.", files.events
         )

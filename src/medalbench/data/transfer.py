@@ -10,7 +10,7 @@ import msgspec
 
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.files import write_record
-from medalbench.data.retries import PassingError, raise_if_passing, with_retries
+from medalbench.data.retries import TemporaryError, raise_if_temporary, with_retries
 from medalbench.data.space import require_space
 
 # Sends the request for the file with these further headers. It is called anew for each try, since signed URLs expire.
@@ -67,7 +67,7 @@ class _Transfer:
             start += chunk
         # An error page must not replace the good bytes that are there.
         if not have and not start.startswith(b"PK"):
-            raise PassingError("a reply that is not a zip file")
+            raise TemporaryError("a reply that is not a zip file")
         require_space(self.partial.parent, (origin.size or 0) - self._size(), f"Downloading {self.partial.stem}")
         with self.partial.open("ab" if have else "wb") as file:
             write_record(self.marker, origin)
@@ -82,14 +82,14 @@ class _Transfer:
         same_file = _origin_of(response).validator in (None, origin.validator)
         if not (span and int(span[1]) == have and origin.size in (None, int(span[2])) and same_file):
             self._discard()
-            raise PassingError("a part of another file")
+            raise TemporaryError("a part of another file")
         origin.size = int(span[2])
 
-    def _cut_off(self, reason: str) -> PassingError:
+    def _cut_off(self, reason: str) -> TemporaryError:
         # Only bytes that were never had count, so that a server which always starts anew is given up on.
         made_progress = self._size() > self._furthest
         self._furthest = max(self._furthest, self._size())
-        return PassingError(reason, made_progress=made_progress)
+        return TemporaryError(reason, made_progress=made_progress)
 
     def _stored_origin(self) -> _Origin:
         try:
@@ -107,12 +107,12 @@ class _Transfer:
 
 def _check_status(response: httpx.Response, discard: Callable[[], None]) -> None:
     status = response.status_code
-    raise_if_passing(status, response.headers)
+    raise_if_temporary(status, response.headers)
     if status == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
         discard()
-        raise PassingError("HTTP 416")
+        raise TemporaryError("HTTP 416")
     if status == httpx.codes.FORBIDDEN:
-        raise PassingError("HTTP 403, an expired link")
+        raise TemporaryError("HTTP 403, an expired link")
     if status not in (httpx.codes.OK, httpx.codes.PARTIAL_CONTENT):
         raise MedalbenchError(f"{response.url.host} answered the download with HTTP {status}.", "Use --source instead.")
 

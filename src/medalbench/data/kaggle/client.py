@@ -13,7 +13,7 @@ from medalbench.core.errors import MedalbenchError
 from medalbench.core.text import excerpt
 from medalbench.data.http import new_client, require_url
 from medalbench.data.kaggle.credentials import NoCredentialsError, RejectedCredentialsError, find_credentials
-from medalbench.data.retries import PassingError, raise_if_passing, with_retries
+from medalbench.data.retries import TemporaryError, raise_if_temporary, with_retries
 from medalbench.data.transfer import OnProgress, download_zip
 
 _DOWNLOAD = "competitions.CompetitionApiService/DownloadDataFiles"
@@ -97,7 +97,7 @@ class KaggleClient:
         def ask() -> dict[str, Any]:
             with closing(self._send(method, body)) as response:
                 if (content := _json_of(response)) is None:
-                    raise PassingError("a reply that is not JSON")
+                    raise TemporaryError("a reply that is not JSON")
                 return content
 
         return with_retries(ask, "Asking Kaggle")
@@ -115,7 +115,7 @@ class KaggleClient:
                 return response
             response.close()
             if status != httpx.codes.UNAUTHORIZED:
-                raise_if_passing(status, response.headers)
+                raise_if_temporary(status, response.headers)
                 raise _refusal(status, message.replace(credential.authorization.split()[-1], "..."), method, body)
         raise RejectedCredentialsError(credentials)
 

@@ -101,7 +101,7 @@ LINES = [json.dumps(each, ensure_ascii=False) for each in ENTRIES]
     [
         "\r\n".join(["# first", LINES[0], "", "// second", LINES[1]]).encode("utf-8-sig"),
         "\r".join(LINES).encode("utf-16"),
-        ",\n".join(LINES).encode("cp1252"),
+        ",\n".join(LINES).encode(),
         json.dumps(ENTRIES).encode(),
         json.dumps(ENTRIES, indent=2).encode(),
         "\n".join(json.dumps(each, indent=2) for each in ENTRIES).encode(),

@@ -59,11 +59,26 @@ def test_surplus_cells_are_noticed_however_many_columns_are_ignored(ignored, sur
         cells_of(f"id,y{rest}\n1,0{rest}\n2,0{rest}{surplus}\n".encode())
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_character_may_straddle_two_blocks(monkeypatch, encoding):
     monkeypatch.setattr(source, "_BLOCK", 5)
 
     assert cells_of('id,y\n1,é€é"\n2,ñ\n'.encode(encoding)) == ['é€é"', "ñ"]
+
+
+@pytest.mark.parametrize("rows_above", [0, 70_000])
+@pytest.mark.parametrize(("row", "encoding"), [("2,привет,x", "cp1251"), ("2,café,x", "cp1252"), ("2,x,é", "cp1252")])
+def test_no_encoding_is_guessed(rows_above, row, encoding):
+    content = b"id,y,ignored\n" + b"1,a row of plain text,x\n" * rows_above + f"{row}\n3,x,x\n".encode(encoding)
+
+    with pytest.raises(InvalidSubmissionError, match=f"Line {rows_above + 2:,}: the byte 0xE. is not UTF-8 text"):
+        cells_of(content)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_wide_text_needs_the_byte_order_mark_of_utf_16(encoding):
+    with pytest.raises(InvalidSubmissionError, match="UTF-32, or UTF-16 without a byte-order mark"):
+        cells_of("id,y\n1,a\n".encode(encoding))
 
 
 def test_gzip_in_several_parts_with_padding():

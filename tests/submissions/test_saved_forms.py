@@ -66,11 +66,6 @@ def semicolons(sheet):
     sheet.respell(sheet.numbers + sheet.number_keys, lambda cell: cell.replace(".", ","))
 
 
-def windows_1252(sheet):
-    sheet.header, sheet.rows = [*sheet.header, "année"], [[*row, "é"] for row in sheet.rows]
-    sheet.encoding = "cp1252"
-
-
 def index_column(sheet):
     sheet.header, sheet.rows = ["", *sheet.header], [[str(i), *row] for i, row in enumerate(sheet.rows)]
 
@@ -97,7 +92,6 @@ FORMS = {
     "quoted numbers": (Repair.QUOTED_NUMBERS, setting(quoting=csv.QUOTE_ALL)),
     "upper case": (Repair.HEADER_SPELLING, lambda s: setting(header=[name.swapcase() for name in s.header])(s)),
     "spaced header": (Repair.HEADER_SPELLING, lambda s: setting(header=[f" {name} " for name in s.header])(s)),
-    "Windows-1252": (Repair.WINDOWS_1252, windows_1252),
     "index": (Repair.INDEX_COLUMN, index_column),
     "row names": (Repair.INDEX_COLUMN, r_row_names),
     "trailing separators": (Repair.TRAILING_SEPARATORS, trailing_separators),
@@ -109,7 +103,6 @@ FORMS = {
     "CR": (Repair.CR, setting(line_end="\r")),
     "byte-order mark": (Repair.BYTE_ORDER_MARK, setting(encoding="utf-8-sig")),
     "UTF-16": (Repair.UTF_16, setting(encoding="utf-16")),
-    "UTF-16 unmarked": (Repair.UTF_16, setting(encoding="utf-16-be")),
     "gzip": (Repair.GZIP, setting(pack=gzip.compress)),
     "zip": (Repair.ZIP, setting(pack=lambda content: zipped({"out/s.csv": content, "__MACOSX/._s.csv": "x"}))),
 }
@@ -125,9 +118,7 @@ def clean_sheet(pack, contract):
 def applies(form, sheet):
     if form.endswith(" keys"):
         return bool(sheet.number_keys)
-    if form.endswith(" numbers"):
-        return bool(sheet.numbers)
-    return form != "Windows-1252" or str(sheet.rows).isascii()
+    return bool(sheet.numbers) or not form.endswith(" numbers")
 
 
 def grade_saved_as(competition_id, forms):

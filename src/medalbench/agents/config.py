@@ -8,7 +8,7 @@ import msgspec
 from medalbench.agents.agent import Agent, KwargsType
 from medalbench.agents.environments import Install
 from medalbench.core.errors import UsageError, unknown_name
-from medalbench.core.text import decode
+from medalbench.core.text import read_text
 
 _HELPER_KEYS = ("vars", "defaults")
 
@@ -59,7 +59,7 @@ def _entries(path: Path) -> dict[str, Any]:
     import yaml
 
     try:
-        content = yaml.safe_load(decode(path.read_bytes())[0])
+        content = yaml.safe_load(read_text(path, "agent configuration"))
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid YAML: {' '.join(str(error).split())}.", "Mend it there.") from error
     if not isinstance(content, dict):

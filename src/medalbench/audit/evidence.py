@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import webencodings
+
 from medalbench.core.files import file_digest
-from medalbench.core.text import wide_or_marked_encoding
 from medalbench.store.reader import Attempt
 from medalbench.store.reviews import AuditFinding, CheckName
 
@@ -33,11 +34,11 @@ class Source:
     def lines(self) -> Iterator[tuple[int, str]]:
         """Numbered as an editor numbers them. A huge line comes in parts, all with its number."""
         with self.path.open("rb") as file:
-            encoding = wide_or_marked_encoding(file.read(4))
+            encoding = webencodings.decode(file.read(4), "utf-8")[1].name
         number = 1
-        with self.path.open(encoding=encoding or "utf-8", errors="replace", newline="\n") as text:
+        with self.path.open(encoding=encoding, errors="replace", newline="\n") as text:
             while part := text.readline(_LONGEST_READ):
-                yield number, part.rstrip("\r\n")
+                yield number, part.rstrip("\r\n").removeprefix("\ufeff")
                 number += part.endswith("\n")
 
 

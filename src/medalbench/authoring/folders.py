@@ -5,9 +5,11 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from medalbench.core.text import decode_lossy
+
 DECLARATION, MODULE = "competition.yaml", "competition.py"
 
-_ID_LINE = re.compile(rb"""^(?:\xef\xbb\xbf)?["']?id["']? *: *["']?([\w-]+)""", re.MULTILINE)
+_ID_LINE = re.compile(r"""^["']?id["']? *: *["']?([\w-]+)""", re.MULTILINE | re.ASCII)
 
 
 def holds_competition(folder: Path) -> bool:
@@ -17,7 +19,6 @@ def holds_competition(folder: Path) -> bool:
 def id_of(folder: Path) -> str:
     """The declared id, found even in a file that is no longer YAML, or else the folder's name."""
     with suppress(OSError):
-        # Without its zero bytes, UTF-16 reads the same.
-        if line := _ID_LINE.search((folder / DECLARATION).read_bytes().replace(b"\0", b"")):
-            return line[1].decode()
+        if line := _ID_LINE.search(decode_lossy((folder / DECLARATION).read_bytes())):
+            return line[1]
     return folder.name

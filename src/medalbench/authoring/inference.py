@@ -107,7 +107,9 @@ def infer(options: NewOptions) -> Draft:
     check_declaration(declaration)
     check_table(sheet, declaration, key_name(declaration))
     split_rows(sheet, declaration, np.random.RandomState(0), twins=None)
-    scores = read_leaderboard(options.leaderboard, scoring.metric, decimal) if options.leaderboard else []
+    scores = (
+        read_leaderboard(options.leaderboard, scoring.metric, decimal, options.encoding) if options.leaderboard else []
+    )
     return Draft(declaration, sheet, media.folder if media else None, scores)
 
 

@@ -57,9 +57,11 @@ def thresholds_from(medals: Medals, metric: Metric) -> Thresholds:
     return Thresholds(medals.gold, medals.silver, medals.bronze, medals.median, metric.lower_is_better)
 
 
-def read_leaderboard(path: Path, metric: Metric, decimal: Decimal | None = None) -> list[float]:
+def read_leaderboard(
+    path: Path, metric: Metric, decimal: Decimal | None = None, encoding: str | None = None
+) -> list[float]:
     """The scores of a table with a row for each team, best first."""
-    sheet = read_sheet(path, "score")
+    sheet = read_sheet(path, "score", encoding=encoding)
     name = _score_column(sheet, metric)
     sheet = respell_numbers(sheet, decimal, kept_as_text=set(sheet.cells.columns) - {name})
     scores = sheet.cells[name].cast(float, strict=False)

@@ -9,7 +9,7 @@ import yaml
 
 from medalbench.core.errors import UsageError, unknown_name
 from medalbench.core.files import NewerFormatError
-from medalbench.core.text import decode, excerpt
+from medalbench.core.text import excerpt, read_text
 
 Settings = TypeVar("Settings", bound=msgspec.Struct)
 
@@ -45,9 +45,7 @@ def read_settings(
 def _nodes_of(path: Path) -> dict[str, tuple[int, yaml.Node]]:
     """Each setting's line and value. Values stay text, so that `no` and `007` are not taken for False and 7."""
     try:
-        document = yaml.compose(decode(path.read_bytes())[0], yaml.BaseLoader)
-    except (OSError, UnicodeDecodeError) as error:
-        raise UsageError(f"Cannot read {path} ({error}).", "It must be a readable file of UTF-8 text.") from error
+        document = yaml.compose(read_text(path, "settings file"), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path

@@ -15,7 +15,7 @@ from medalbench.submissions import limits
 from medalbench.submissions.header import Header, find_header
 from medalbench.submissions.repairs import Repair
 from medalbench.submissions.rows import read_records
-from medalbench.submissions.source import Source, head, open_source
+from medalbench.submissions.source import Source, check_utf8, head, open_source
 
 _ROWS_SAMPLED = 20
 
@@ -56,10 +56,15 @@ def read_table(path: Path, wanted: Mapping[str, Sequence[str]], bounds: limits.B
 def _start_of(source: Source) -> str:
     start = head(source, limits.MAX_HEADER_OFFSET)
     if b"\0" in start[:1024]:
-        raise InvalidSubmissionError("The file holds binary data, not text.", "Write it as a plain CSV file.")
-    # The cut may fall inside a character.
+        raise InvalidSubmissionError(
+            "The file has NUL bytes: it is binary data, UTF-32, or UTF-16 without a byte-order mark.",
+            "Write it as a plain CSV file in UTF-8.",
+        )
     text = start.decode(errors="replace")
-    return start.decode("cp1252", errors="replace") if "\ufffd" in text[:-1] else text
+    # The cut may fall inside the last character.
+    if "\ufffd" in text[:-1]:
+        check_utf8(source)
+    return text
 
 
 def _first_records(after_header: str, header: Header) -> list[list[str]]:

@@ -9,8 +9,6 @@ class Repair(StrEnum):
     ZIP = "unpacked zip"
     BYTE_ORDER_MARK = "skipped a byte-order mark"
     UTF_16 = "decoded UTF-16"
-    UTF_32 = "decoded UTF-32"
-    WINDOWS_1252 = "decoded Windows-1252"
     CRLF = "read CRLF line ends"
     CR = "read CR line ends"
     SEPARATOR_LINE = "followed a sep= line"

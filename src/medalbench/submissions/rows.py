@@ -13,7 +13,7 @@ from medalbench.core.text import excerpt
 from medalbench.submissions import limits
 from medalbench.submissions.header import Header
 from medalbench.submissions.repairs import Repair
-from medalbench.submissions.source import Source, open_binary, to_utf8
+from medalbench.submissions.source import Source, check_utf8, open_binary
 from medalbench.submissions.survey import count_lines, suits_polars
 
 _MAX_IGNORED_COLUMNS_READ = 32
@@ -26,7 +26,7 @@ def read_records(source: Source, header: Header, bounds: limits.Bounds, repairs:
     places = list(range(header.width)) if few_ignored else sorted(header.places.values())
     records = _read_regular(source, header, places) if suits_polars(source, header, bounds) else None
     if records is None:
-        source = to_utf8(source, bounds.max_file_size, repairs)
+        check_utf8(source)
         # The slow way costs time for each line, so here those within quotes count as rows too.
         if count_lines(source) - header.line > (max_rows := bounds.max_rows(header.width)):
             raise limits.too_many_rows(max_rows)
@@ -36,7 +36,7 @@ def read_records(source: Source, header: Header, bounds: limits.Bounds, repairs:
 
 
 def _read_regular(source: Source, header: Header, places: list[int]) -> pl.DataFrame | None:
-    """None for what polars refuses: ragged rows, and other encodings."""
+    """None for what polars refuses: ragged rows, and bytes that are not UTF-8."""
     names = [str(place) for place in places]
     try:
         records = pl.scan_csv(

@@ -3,13 +3,16 @@
 import codecs
 import io
 import stat
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+import webencodings
+
 from medalbench.core.errors import InvalidSubmissionError
 from medalbench.core.quantities import format_size
-from medalbench.core.text import wide_or_marked_encoding
+from medalbench.core.text import line_of, not_text
 from medalbench.submissions.repairs import Repair
 
 # A clean file stays a path, which polars maps into memory.
@@ -17,14 +20,6 @@ Source = Path | bytes
 
 # Small enough to stay in the processor's cache.
 _BLOCK = 2**18
-_DECODINGS = {
-    "utf-8-sig": Repair.BYTE_ORDER_MARK,
-    "utf-16": Repair.UTF_16,
-    "utf-16-le": Repair.UTF_16,
-    "utf-16-be": Repair.UTF_16,
-    "utf-32": Repair.UTF_32,
-    "cp1252": Repair.WINDOWS_1252,
-}
 _OTHER_FORMATS = {
     b"PAR1": "a Parquet file",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -41,7 +36,7 @@ _OTHER_FORMATS = {
 
 
 def open_source(path: Path, max_size: int, repairs: set[Repair]) -> Source:
-    """The file's content, unpacked, and decoded if its first bytes name an encoding."""
+    """The file's content, unpacked, and decoded if it starts with a byte-order mark."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise InvalidSubmissionError("The submission is not a regular file.", "Write it as a plain CSV file.")
@@ -55,7 +50,11 @@ def open_source(path: Path, max_size: int, repairs: set[Repair]) -> Source:
     for mark, name in (_OTHER_FORMATS | {b"\x1f\x8b": "packed twice", b"PK\x03\x04": "packed twice"}).items():
         if start.startswith(mark):
             raise InvalidSubmissionError(f"The file is {name}, not CSV.", "Write it as a plain CSV file.")
-    return to_utf8(source, max_size, repairs) if wide_or_marked_encoding(start) else source
+    encoding = webencodings.decode(start, "utf-8")[1].name
+    if encoding == "utf-8" and not start.startswith(codecs.BOM_UTF8):
+        return source
+    repairs.add(Repair.BYTE_ORDER_MARK if encoding == "utf-8" else Repair.UTF_16)
+    return _as_utf8(source, max_size)
 
 
 def head(source: Source, size: int) -> bytes:
@@ -74,44 +73,34 @@ def blocks(source: Source, start: int = 0) -> Iterator[bytes]:
             yield block
 
 
-def to_utf8(source: Source, max_size: int, repairs: set[Repair]) -> Source:
-    """Decoded a block at a time: as one Python string, the text could take four times the file's size."""
-    marked = wide_or_marked_encoding(head(source, 4))
-    if not marked and all(block.isascii() for block in blocks(source)):
-        return source
-    encoding = marked or _narrow_encoding(source)
+def check_utf8(source: Source) -> None:
+    if not all(block.isascii() for block in blocks(source)):
+        deque(_decoded(source), maxlen=0)
+
+
+def _as_utf8(source: Source, max_size: int) -> bytes:
     # Measure first, keeping nothing, so that a bomb costs no memory.
-    if sum(len(text.encode()) for text in _decoded(source, encoding)) > max_size:
+    if sum(len(text.encode()) for text in _decoded(source)) > max_size:
         raise InvalidSubmissionError(
             f"The file's size as UTF-8 is over the limit of {format_size(max_size)}.",
             "Write only the required rows and columns.",
         )
-    if encoding == "utf-8":
-        return source
-    repairs.add(_DECODINGS[encoding])
     content = io.BytesIO()
-    for text in _decoded(source, encoding):
+    for text in _decoded(source):
         content.write((text if content.tell() else text.lstrip("\ufeff")).encode())
     return content.getvalue()
 
 
-def _narrow_encoding(source: Source) -> str:
-    """One proper UTF-8 character decides, since damaged UTF-8 would turn to nonsense as Windows-1252."""
-    lenient = codecs.getincrementaldecoder("utf-8")("ignore")
-    return "cp1252" if all(lenient.decode(block).isascii() for block in blocks(source)) else "utf-8"
-
-
-def _decoded(source: Source, encoding: str) -> Iterator[str]:
-    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
+def _decoded(source: Source) -> Iterator[str]:
+    """A block at a time: as one Python string, the text could take four times the file's size."""
+    lines = 0
     try:
-        for block in blocks(source):
-            yield (text := decoder.decode(block))
-            line += text.count("\n")
-        yield decoder.decode(b"", final=True)
+        for text in webencodings.iter_decode(blocks(source), "utf-8", "strict")[0]:
+            yield text
+            lines += text.count("\n") or text.count("\r")
     except UnicodeDecodeError as error:
-        line += error.object.count(b"\n", 0, error.start)
         raise InvalidSubmissionError(
-            f"Line {line} is not text in the encoding of the rest of the file.", "Write the file as UTF-8."
+            f"Line {lines + line_of(error):,}: {not_text(error)}.", "Write the file as UTF-8."
         ) from error
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from medalbench.competitions.competition import Competition
 from medalbench.core.errors import UsageError
-from medalbench.core.text import decode
+from medalbench.core.text import read_text
 from medalbench.data.descriptions import DescriptionKind, describe
 from medalbench.data.layout import DataDir
 
@@ -27,13 +27,6 @@ def documents_of(competition: Competition, data_dir: DataDir, posts: Path | None
     if posts and not posts.is_dir():
         raise UsageError(f"--posts {posts} is not a folder.", "Lay the posts out as DIR/ID/*.txt or DIR/ID/*.md.")
     for path in sorted((posts / competition.id).glob("*")) if posts else ():
-        if path.suffix.lower() in _POST_SUFFIXES and path.is_file() and (text := _read_post(path)).strip():
-            texts[path.name] = text
+        if path.suffix.lower() in _POST_SUFFIXES and path.is_file() and (text := read_text(path, "post")).strip():
+            texts[path.name] = text.replace("\r\n", "\n")
     return Documents(description.kind, texts)
-
-
-def _read_post(path: Path) -> str:
-    try:
-        return decode(path.read_bytes())[0].replace("\r\n", "\n")
-    except UnicodeDecodeError as error:
-        raise UsageError(f"The post {path} is not text ({error.reason}).", "Save it as UTF-8.") from error

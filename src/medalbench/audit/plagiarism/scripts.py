@@ -9,7 +9,7 @@ from typing import Any
 from medalbench.audit.plagiarism.fingerprints import Fingerprints, fingerprint
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.quantities import format_size
-from medalbench.core.text import decode
+from medalbench.core.text import decode_lossy
 
 _LARGEST_CODE = 4 * 2**20
 # A notebook also holds its plots.
@@ -31,11 +31,7 @@ class Script:
 def read_script(path: Path, name: str) -> Script:
     if path.stat().st_size > _LARGEST_FILE:
         raise UnreadableScriptError(f"{name} is over {format_size(_LARGEST_FILE)}")
-    content = path.read_bytes()
-    try:
-        text, _ = decode(content)
-    except UnicodeDecodeError:
-        text = content.decode(errors="replace")
+    text = decode_lossy(path.read_bytes())
     if path.suffix.lower() == ".ipynb":
         text = _code_of_notebook(text, name)
     code = text.encode(errors="replace")

@@ -1,4 +1,4 @@
-"""CSV and its relatives: the encoding, the separator, and the records."""
+"""CSV and its relatives: the separator and the records."""
 
 import csv
 import io
@@ -11,41 +11,27 @@ from itertools import islice
 from medalbench.authoring.tables.header import LOOKED_AT, Record, find_header, has_name, sheet_of
 from medalbench.authoring.tables.sheet import Sheet
 from medalbench.core.errors import UsageError
-from medalbench.core.text import decode
+from medalbench.core.text import decode_text
 
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n])"?[,;\t| ]*(?=[\r\n])', re.IGNORECASE)
 _MOST_CELL_LENGTH = 2**31 - 1
+_OTHER_ENCODING = "Save the table as CSV in UTF-8, or name its encoding, as in --encoding cp1252."
 
 
 def read_delimited(content: bytes, name: str, wanted: str, encoding: str | None) -> Sheet:
-    text, encoding = _decoded(content, name, encoding)
+    text = decode_text(content, name, encoding, _OTHER_ENCODING)
     # Text mode on Windows doubles the carriage return, and DOS ends a file with Ctrl-Z.
     text = text.lstrip("\ufeff").replace("\r\r\n", "\n").rstrip("\x1a")
     if "\0" in text:
-        raise UsageError(f"{name} holds binary data, not a table.", "Give a CSV, xlsx or Parquet file.")
+        raise UsageError(
+            f"{name} has NUL bytes: it is binary data, UTF-32, or UTF-16 without a byte-order mark.", _OTHER_ENCODING
+        )
     if declared := _SEPARATOR_LINE.match(text):
         separator, text = declared[1], text[declared.end() :]
     else:
         separator = max(_SEPARATORS, key=lambda candidate: _fit(text[: 2**20], candidate, wanted))
-    sheet = sheet_of(_records(text, separator, name), name, wanted, separator)
-    if encoding == "cp1252":
-        sheet.notes.append("Read as Windows-1252. If letters look wrong, name the encoding with --encoding.")
-    return sheet
-
-
-def _decoded(content: bytes, name: str, encoding: str | None) -> tuple[str, str | None]:
-    """The text, and the encoding if it had to be found out."""
-    try:
-        return (content.decode(encoding), None) if encoding else decode(content)
-    except LookupError as error:
-        raise UsageError(f"There is no encoding named {encoding!r}.", "Try cp1251, shift_jis or gb18030.") from error
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise UsageError(
-            f"{name}, line {line}: this is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text.",
-            "Save the table as UTF-8 CSV, or name its encoding with --encoding.",
-        ) from error
+    return sheet_of(_records(text, separator, name), name, wanted, separator)
 
 
 def _fit(start: str, separator: str, wanted: str) -> tuple[bool, int, int]:

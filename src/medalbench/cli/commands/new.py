@@ -31,7 +31,7 @@ def command(
     decimal: Annotated[str | None, Option(metavar="point|comma", help="What marks decimals, if unclear.")] = None,
     dates: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="The order in dates, if unclear.")] = None,
     sheet: Annotated[str | None, Option(help="The workbook's sheet, if unclear.")] = None,
-    encoding: Annotated[str | None, Option(help="Needed unless it is UTF-8, UTF-16 or Windows-1252.")] = None,
+    encoding: Annotated[str | None, Option(help="Such as cp1252, for text that is not UTF-8.")] = None,
     data_dir: options.DataDirOption = None,
 ) -> None:
     """Make a competition from your own table, prepare it, and scan it for leaks.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from medalbench.core.errors import MedalbenchError
-from medalbench.core.text import decode
+from medalbench.core.text import decode_lossy
 
 _GET_A_TOKEN = "Create a token at https://www.kaggle.com/settings and set KAGGLE_API_TOKEN, or use --source."
 
@@ -76,7 +76,7 @@ def _kaggle_json() -> Path:
 
 def _read(path: Path) -> str:
     try:
-        return decode(path.read_bytes())[0].strip()
+        return decode_lossy(path.read_bytes()).strip()
     except (OSError, ValueError):
         return ""
 

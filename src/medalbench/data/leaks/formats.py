@@ -12,8 +12,9 @@ from typing import IO, Any
 
 import numpy as np
 import polars as pl
+import webencodings
 
-from medalbench.core.text import wide_or_marked_encoding
+from medalbench.core.text import decode_lossy
 from medalbench.data.leaks import limits, nested
 from medalbench.data.leaks.archives import Unpacker
 from medalbench.data.leaks.files import PublicFile
@@ -34,7 +35,7 @@ _WORDS_OF_A_LINE = 16
 
 def as_text(content: bytes) -> str | None:
     """None for a binary file."""
-    text = content.decode(wide_or_marked_encoding(content) or "utf-8", errors="replace")
+    text = decode_lossy(content)
     start = text[:4096]
     return None if "\0" in start or start.count("\ufffd") > len(start) / 5 else text
 
@@ -126,7 +127,7 @@ class TableReader:
     def _text(self, file: PublicFile, start: str) -> Iterator[Part]:
         lines = [line for line in start.splitlines()[:50] if line.strip()]
         if separator := _separator(lines, is_table=file.suffix in ("csv", "tsv")):
-            is_wide = wide_or_marked_encoding(file.read(4)) not in (None, "utf-8-sig")
+            is_wide = webencodings.decode(file.read(4), "utf-8")[1].name != "utf-8"
             source = self._whole_text(file).encode() if is_wide else self.unpacker.on_disk(file)
             yield "", _delimited(source, separator, _has_header([line.split(separator) for line in lines]))
         else:

@@ -21,11 +21,34 @@ def new_environment(prefix, **options):
     return next(prefix.glob("lib/*/site-packages"))
 
 
-def test_the_default_is_the_environment_of_medalbench_without_its_checkout(tmp_path):
-    ran = run_here("bubblewrap", tmp_path, f"python -c 'import medalbench, msgspec' && ls -A {REPOSITORY}")
+def test_the_default_is_the_environment_of_medalbench_without_its_source(tmp_path):
+    script = f"python -c 'import msgspec, medalbench'; ls -A {REPOSITORY}; grep -rl Transported {REPOSITORY}/src"
 
-    assert "No module" not in ran.output
+    ran = run_here("bubblewrap", tmp_path, script)
+
+    assert "No module named 'medalbench'" in ran.output
+    assert "titanic" not in ran.output
     assert not {"pyproject.toml", ".git", "tests"} & set(ran.output.split())
+
+
+def test_medalbench_is_not_importable_without_a_sandbox_either(tmp_path):
+    assert "No module named 'medalbench'" in run_here("none", tmp_path, "python -c 'import medalbench'").output
+
+
+@pytest.mark.parametrize("rig", [("bubblewrap", "root"), *CONTAINERS], indirect=True)
+def test_other_copies_of_the_benchmark_are_hidden_in_mounts(rig):
+    folder = rig.folder()
+    installed = "env/lib/python3.11/site-packages"
+    secret = ("clone/src/medalbench/__init__.py", "clone/docs/flaws.md", "clone/.git/pack", "table.csv")
+    secret += tuple(f"{installed}/{name}" for name in ("mlebench/__init__.py", "mlebench-1.0.dist-info/RECORD"))
+    for name in (*secret, "clone/pyproject.toml", f"{installed}/tool.py"):
+        (folder / "shown" / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "shown" / name).write_text("SECRET" if name in secret else "OPEN")
+    settings = {"mounts": [Mount(folder / "shown", "/shown")], "hidden": [folder / "shown/table.csv"]}
+
+    ran = rig.run("find /shown -type f -exec cat {} +", folder, **settings)
+
+    assert (ran.output.count("OPEN"), ran.output.count("SECRET")) == (2, 0)
 
 
 def test_editable_installs_bring_their_packages_and_nothing_beside_them(tmp_path):

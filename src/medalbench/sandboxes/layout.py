@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath, PurePosixPath
 
 from medalbench.core.errors import UsageError
+from medalbench.sandboxes.benchmark_source import is_benchmark_package, source_folders
 from medalbench.sandboxes.home import HOME, KIT, kit_of
 from medalbench.sandboxes.protocol import Mount, Request, SandboxError
 
 DATA = f"{HOME}/data"
 # Every mount costs start-up time, so in a folder with more entries than this, the files become links.
 _MAX_DATA_MOUNTS = 200
+# An empty folder would still be imported, as a namespace package.
+_NO_MODULE = 'raise ModuleNotFoundError(f"No module named {__name__!r}", name=__name__)\n'
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,12 @@ def lay_out(request: Request, shown: Iterable[Path]) -> list[Bind]:
 
 
 def refuse_hidden_mounts(mounts: Iterable[Mount], hidden: Iterable[Path]) -> None:
-    folders = {folder.resolve() for folder in hidden}
+    folders = {folder.resolve() for folder in hidden} | source_folders()
     for mount in mounts:
         host = mount.host.resolve()
         for folder in folders.intersection([host, *host.parents]):
             raise UsageError(
-                f"The mount {mount.host} lies in {folder}, which holds answers or attempts and is hidden from agents.",
+                f"The mount {mount.host} lies in {folder}, which could give answers away and is hidden from agents.",
                 "Move what you want to mount out of that folder.",
             )
 
@@ -85,13 +88,18 @@ def _data(request: Request) -> Iterator[Bind]:
 
 
 def _masks(request: Request, visible: list[Bind]) -> Iterator[Bind]:
-    folders = {folder.resolve() for folder in (*request.hidden, request.workspace) if folder.is_dir()}
+    """An empty folder or file over each hidden one that lies in something visible."""
+    hidden = {path.resolve() for path in (*request.hidden, request.workspace) if path.exists()}
+    hidden |= source_folders(bind.host for bind in visible)
     for number, bind in enumerate(visible):
-        within = {folder for folder in folders if folder.is_relative_to(bind.host)}
-        for index, folder in enumerate(folder for folder in within if within.isdisjoint(folder.parents)):
-            empty = request.workspace / "masks" / f"{number}-{index}"
-            empty.mkdir(parents=True)
-            yield _bind(empty, bind.inside / folder.relative_to(bind.host))
+        within = {path for path in hidden if path.is_relative_to(bind.host)}
+        for index, path in enumerate(path for path in within if within.isdisjoint(path.parents)):
+            mask = request.workspace / "masks" / f"{number}-{index}"
+            mask.parent.mkdir(parents=True, exist_ok=True)
+            mask.mkdir() if path.is_dir() else mask.touch()
+            if is_benchmark_package(path):
+                (mask / "__init__.py").write_text(_NO_MODULE)
+            yield _bind(mask, bind.inside / path.relative_to(bind.host))
 
 
 def _make_mount_points(binds: list[Bind], workspace: Path) -> None:

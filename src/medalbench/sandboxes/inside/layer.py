@@ -10,6 +10,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 _NO_PIP = "pip is neither in this environment nor bundled with its Python. Install it there, outside the sandbox."
+_NO_MODULE = 'raise ModuleNotFoundError(f"No module named {__name__!r}", name=__name__)\n'
 
 
 def add_layer(layer: Path, variables: dict[str, str], user_site: str | None, in_image: bool) -> None:
@@ -30,6 +31,8 @@ def add_layer(layer: Path, variables: dict[str, str], user_site: str | None, in_
     beneath = [folder for folder in [user_site, *site.getsitepackages(site.PREFIXES)] if folder]
     lines = [f"import site; site.addsitedir({folder!r})" for folder in beneath]
     (packages / "_beneath.pth").write_text("\n".join([*lines, *_add_pip(layer)]) + "\n")
+    # Where no mount can hide the benchmark, as in an image or with no sandbox, it is at least not imported.
+    (packages / "medalbench.py").write_text(_NO_MODULE)
     _activate(layer, packages, variables, in_image)
 
 

@@ -10,7 +10,6 @@ import pytest
 from medalbench.compat import grade_csv, grade_jsonl, is_dataset_prepared, registry, validate_submission
 from tests.support.data import starter_data
 from tests.support.downloads import SPACESHIP, tree, write_downloads
-from tests.support.needs import need_shared
 from tests.support.packs import Pack
 
 HERE = Path(__file__).parent
@@ -21,8 +20,6 @@ def lay_out_inputs(folder):
     for competition_id in COMPETITIONS:
         pack, home = Pack(competition_id), folder / "data" / competition_id
         shutil.unpack_archive(pack.folder / "prepared.zip", home / "prepared")
-        (home / "texts").mkdir()
-        shutil.copy(need_shared("real", "leaderboards", f"{competition_id}.csv"), home / "texts/leaderboard.csv")
         (folder / "submissions" / competition_id).mkdir(parents=True)
         for case in ("perfect", "noisy", "missing-row"):
             shutil.copy(pack.submission(case), folder / "submissions" / competition_id)
@@ -66,3 +63,4 @@ def test_prepare_fn_and_grade_jsonl(tmp_path):
     assert [json.loads(report)["total_gold_medals"] for report in tree(tmp_path / "out").values()] == [1]
     assert len((ours.get_splits_dir() / "low.txt").read_text().split()) == 22
     assert "train.csv" in competition.checksums.read_text()
+    assert competition.leaderboard.read_text().startswith("score\n0.82815\n0.82347\n")

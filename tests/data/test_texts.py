@@ -13,7 +13,7 @@ from medalbench.data.descriptions import describe
 from medalbench.data.layout import DataDir
 from tests.support.downloads import SPACESHIP, write_downloads
 
-TEXTS = {"description.md": b"# Official\n", "description_obfuscated.md": b"# Plain\n", "leaderboard.csv": b"score\n1\n"}
+TEXTS = {"description.md": b"# Official\n", "description_obfuscated.md": b"# Plain\n"}
 FOLDER = f"mlebench/competitions/{SPACESHIP}"
 
 
@@ -48,17 +48,6 @@ def test_fetched_texts_are_used_only_if_their_digest_is_right(kaggle, prepare):
     assert "description_obfuscated.md does not have the recorded SHA-256" in warnings
     with pytest.raises(UsageError, match="obfuscated description"):
         describe(prepared.competition, prepared, "obfuscated")
-
-
-def test_a_git_lfs_pointer_is_recognised(prepare, tmp_path):
-    pointer = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
-
-    prepared, warnings = prepare(
-        offline=True, reference_dir=checkout(tmp_path / "checkout", TEXTS | {"leaderboard.csv": pointer})
-    )
-
-    assert "is a Git LFS pointer" in warnings and "git lfs pull" in warnings
-    assert describe(prepared.competition, prepared, "obfuscated").text == "# Plain\n"
 
 
 def test_the_brief_stands_in_until_the_texts_are_added(prepare, tmp_path):

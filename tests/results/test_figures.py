@@ -7,7 +7,7 @@ from medalbench.gateway.events import Usage
 from medalbench.store.records import Snapshot
 from medalbench.submissions.repairs import Repair
 from tests.support.cli import call
-from tests.support.reports import add_audit, note, prose, report_json
+from tests.support.reports import add_audit, note, prose, report_json, write_reference_report
 from tests.support.runs import grade_of, write_attempt, write_run
 
 
@@ -130,14 +130,9 @@ def test_runs_of_two_editions_are_refused_even_without_results(tmp_path):
     assert "is of edition v1" in call("report", first, "--edition", "corrected").stderr
 
 
-def test_a_rank_needs_the_leaderboard_that_set_the_thresholds(tmp_path):
-    run = write_run(tmp_path / "run", {"spaceship-titanic": ["silver", "gold", "invalid"]}, data_dir=tmp_path / "data")
-    leaderboard = tmp_path / "data" / "spaceship-titanic" / "texts" / "leaderboard.csv"
-    leaderboard.parent.mkdir(parents=True)
+def test_a_grade_without_a_rank_gets_one_only_from_the_leaderboard_that_set_its_thresholds(tmp_path):
+    real = {"gold_threshold": 0.82066, "bronze_threshold": 0.80967, "score": 0.81034}
+    ours = write_reference_report(tmp_path / "ours.json", {"spaceship-titanic": "bronze"}, **real)
+    run = write_run(tmp_path / "run", {"spaceship-titanic": ["gold"]})
 
-    def ranks(*scores):
-        leaderboard.write_text("\n".join(["score", *map(str, scores)]))
-        return [attempt["rank"] for attempt in report_json(run, "--data-dir", tmp_path / "data")["attempts"]]
-
-    assert ranks(0.9, 0.85, 0.75, 0.7, 0.5, 0.5, 0.4, 0.3, 0.2, 0.1) == [2, 1, None]
-    assert ranks(0.99, 0.1) == [None, None, None]
+    assert [report_json(results)["attempts"][0]["rank"] for results in (ours, run)] == [217, None]

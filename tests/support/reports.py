@@ -6,6 +6,7 @@ import random
 import msgspec
 
 from medalbench.catalog import Catalog
+from medalbench.core.records import Grade
 from medalbench.gateway.events import ModelCall, Usage
 from medalbench.store.layout import AttemptDir, add_numbered
 from medalbench.store.records import Snapshot, now
@@ -13,7 +14,7 @@ from medalbench.store.reviews import Audit, AuditFinding, Check
 from tests.support.cli import call
 from tests.support.runs import grade_of, write_attempt, write_run
 
-_OURS_ALONE = ("status", "message", "repairs", "edition", "medal_source", "split_key_digest")
+_OURS_ALONE = Grade.__struct_fields__[Grade.__struct_fields__.index("status") :]
 
 
 def write_reference_report(path, verdicts, **fields):

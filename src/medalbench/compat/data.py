@@ -4,10 +4,7 @@ from typing import Any
 
 from medalbench.api.data import prepare
 from medalbench.compat.registry import Competition
-from medalbench.compat.utils import read_csv
 from medalbench.core.errors import MedalbenchError, UsageError
-from medalbench.data.downloads import is_offline
-from medalbench.data.texts import Texts
 
 
 def is_dataset_prepared(competition: Competition, grading_only: bool = False) -> bool:
@@ -28,12 +25,10 @@ def download_and_prepare_dataset(
 
 
 def get_leaderboard(competition: Competition) -> Any:
-    """The whole leaderboard as a pandas table, fetched if the data directory lacks it."""
-    if not competition.leaderboard.exists():
-        Texts(None, offline=is_offline()).fetch(competition._prepared)
-    if not competition.leaderboard.exists():
-        raise MedalbenchError(
-            f"There is no leaderboard at {competition.leaderboard}; grade_csv needs none.",
-            f"Add it with `medalbench prepare -c {competition.id}`, online or with --reference-dir.",
-        )
-    return read_csv(competition.leaderboard)
+    """The leaderboard as a pandas table with the column `score`, best first."""
+    import pandas as pd
+
+    leaderboard = competition._file_grader.leaderboard
+    if leaderboard is None:
+        raise MedalbenchError(f"{competition.id} has stated thresholds and no leaderboard.", "grade_csv needs none.")
+    return pd.DataFrame({"score": leaderboard.scores})

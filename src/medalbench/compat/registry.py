@@ -13,6 +13,7 @@ from medalbench.catalog import Catalog
 from medalbench.catalog.lookup import SUITES
 from medalbench.compat.grade_helpers import Grader
 from medalbench.competitions.facts import PRIVATE_LEADERBOARD
+from medalbench.competitions.leaderboard import kaggle_scores
 from medalbench.competitions.recorded import recorded_facts
 from medalbench.core.files import write_atomically
 from medalbench.data.descriptions import describe
@@ -56,8 +57,12 @@ class Competition:
 
     @property
     def leaderboard(self) -> Path:
-        from_kaggle = self._prepared.competition.from_kaggle
-        return self._prepared.texts / "leaderboard.csv" if from_kaggle else self.private_dir / PRIVATE_LEADERBOARD
+        if not self._prepared.competition.from_kaggle:
+            return self.private_dir / PRIVATE_LEADERBOARD
+        path = self._prepared.texts / "leaderboard.csv"
+        if not path.exists():
+            write_atomically(path, "\n".join(["score", *map(repr, kaggle_scores(self.id)), ""]))
+        return path
 
     @property
     def checksums(self) -> Path:

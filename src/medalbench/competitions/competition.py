@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from medalbench.competitions.answers import AnswerFile, AnswerTable
-from medalbench.competitions.facts import Facts
+from medalbench.competitions.facts import PRIVATE_LEADERBOARD, Facts
 from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.leaderboard import Leaderboard, kaggle_scores, read_scores
 from medalbench.competitions.metric import Metric
 from medalbench.core.records import Edition
 from medalbench.submissions.contract import Answers, Contract
@@ -56,6 +57,13 @@ class Competition:
 
     def load_answers(self, private: Path) -> Answers:
         return self.answers.load(private, self.contract)
+
+    def load_leaderboard(self, private: Path) -> Leaderboard | None:
+        """None where the author stated the thresholds. Kaggle's needs no prepared data."""
+        if self.facts.thresholds and not self.from_kaggle:
+            return None
+        scores = kaggle_scores(self.id) if self.from_kaggle else read_scores(private / PRIVATE_LEADERBOARD)
+        return Leaderboard(scores, self.metric.lower_is_better)
 
     @property
     def from_kaggle(self) -> bool:

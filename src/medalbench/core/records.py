@@ -57,6 +57,10 @@ class Grade(msgspec.Struct, frozen=True, kw_only=True):
     edition: Edition = "v1"
     medal_source: MedalSource = "kaggle"
     split_key_digest: str | None = None
+    # The place among the leaderboard's teams, and the share of them that is beaten. None without a leaderboard.
+    rank: int | None = None
+    teams: int | None = None
+    percentile: float | None = None
 
 
 class Finding(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,4 +1,4 @@
-"""The official texts: descriptions, notebook lists and leaderboards. They are not ours, so they are fetched."""
+"""The official texts: descriptions and notebook lists. They are not ours, so they are fetched."""
 
 import hashlib
 import os
@@ -9,12 +9,10 @@ from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.files import write_atomically
 from medalbench.data.layout import Prepared
 
-_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _FOLDER = "mlebench/competitions"
 _CONSEQUENCES = {
     "description.md": "Agents get a brief in its place.",
     "description_obfuscated.md": "--description obfuscated needs it.",
-    "leaderboard.csv": "Medals do not need it; ranks do.",
 }
 
 
@@ -73,7 +71,7 @@ class Texts:
             self._online = False
             raise
         except httpx.RequestError as error:
-            # One time-out is enough: there are four texts for each competition.
+            # One time-out is enough: there are three texts for each competition.
             self._online = False
             raise MedalbenchError(
                 f"The official texts cannot be fetched from {url} ({type(error).__name__}).",
@@ -87,9 +85,7 @@ class Texts:
 def _url_of(path: str) -> str:
     if mirror := os.environ.get("MEDALBENCH_REFERENCE_URL"):
         return f"{mirror.rstrip('/')}/{path}"
-    # The reference keeps its CSV files in Git LFS, which GitHub serves from another host.
-    host = "media.githubusercontent.com/media" if path.endswith(".csv") else "raw.githubusercontent.com"
-    return f"https://{host}/openai/mle-bench/{REFERENCE_COMMIT}/{path}"
+    return f"https://raw.githubusercontent.com/openai/mle-bench/{REFERENCE_COMMIT}/{path}"
 
 
 def _checked(content: bytes, sha256: str, place: str) -> bytes:
@@ -97,10 +93,6 @@ def _checked(content: bytes, sha256: str, place: str) -> bytes:
     for form in (content, content.replace(b"\r\n", b"\n")):
         if _sha256(form) == sha256:
             return form
-    if content.startswith(_LFS_POINTER):
-        raise MedalbenchError(
-            f"{place} is a Git LFS pointer.", "Run `git lfs pull` in that checkout to fetch the file."
-        )
     raise MedalbenchError(
         f"{place} does not have the recorded SHA-256, so it is not used.", f"It must be of commit {REFERENCE_COMMIT}."
     )

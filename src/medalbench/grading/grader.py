@@ -9,8 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from medalbench.competitions.competition import Competition
-from medalbench.competitions.facts import PRIVATE_LEADERBOARD
-from medalbench.competitions.leaderboard import read_scores
+from medalbench.competitions.leaderboard import Leaderboard
 from medalbench.competitions.medals import Thresholds, thresholds_of
 from medalbench.core.errors import InvalidSubmissionError, MedalbenchError
 from medalbench.core.records import Grade, Status, Verdict
@@ -31,7 +30,7 @@ class Grader:
 
     def load(self) -> None:
         """Load the answers and thresholds now. Raises MedalbenchError if they cannot be had."""
-        _ = self.answers, self.thresholds
+        _ = self.answers, self.thresholds, self.leaderboard
 
     def validate(self, path: Path) -> Verdict:
         """Whether `grade` would give a score. Raises MedalbenchError where `grade` would say `error`."""
@@ -48,7 +47,7 @@ class Grader:
                 return self.ungraded("missing", f"There is no file at {path}." if path else "No submission.", path)
             exact, repairs = score_of(path, self.competition, self.answers)
             score = round(exact, SCORE_DECIMALS) or 0.0  # Never -0.0.
-            medal = self.thresholds.medal_for(score)
+            medal, leaderboard = self.thresholds.medal_for(score), self.leaderboard
         except InvalidSubmissionError as error:
             return self.ungraded("invalid", str(error), path)
         except MedalbenchError as error:
@@ -67,6 +66,8 @@ class Grader:
             silver_medal=medal == "silver",
             bronze_medal=medal == "bronze",
             above_median=self.thresholds.is_above_median(score),
+            rank=leaderboard.rank(score) if leaderboard else None,
+            percentile=leaderboard.percentile(score) if leaderboard else None,
         )
 
     def ungraded(self, status: Status, message: str, path: Path | None = None) -> Grade:
@@ -83,13 +84,15 @@ class Grader:
             medal_source=self.competition.facts.medal_source,
         )
         try:
-            bars = self.thresholds
+            bars, leaderboard = self.thresholds, self.leaderboard
             grade = replace(
                 grade,
                 gold_threshold=bars.gold,
                 silver_threshold=bars.silver,
                 bronze_threshold=bars.bronze,
                 median_threshold=bars.median,
+                teams=leaderboard.teams if leaderboard else None,
+                percentile=0.0 if leaderboard else None,
             )
             manifest = self._prepared.stored_manifest
         except (MedalbenchError, OSError):
@@ -98,9 +101,14 @@ class Grader:
 
     @cached_property
     def thresholds(self) -> Thresholds:
-        return self.competition.facts.thresholds or thresholds_of(
-            read_scores(self._prepared.private / PRIVATE_LEADERBOARD), self.competition.metric.lower_is_better
-        )
+        if recorded := self.competition.facts.thresholds:
+            return recorded
+        assert self.leaderboard
+        return thresholds_of(self.leaderboard.scores, self.competition.metric.lower_is_better)
+
+    @cached_property
+    def leaderboard(self) -> Leaderboard | None:
+        return self.competition.load_leaderboard(self._data_dir.locate(self.competition).private)
 
     @cached_property
     def answers(self) -> Answers:

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from medalbench.catalog import Catalog
-from medalbench.competitions.facts import PRIVATE_LEADERBOARD, Facts
-from medalbench.competitions.leaderboard import read_scores
+from medalbench.competitions.facts import Facts
 from medalbench.competitions.medals import thresholds_of
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.records import Grade, MedalSource
@@ -72,18 +71,16 @@ def competition_rows(evaluation: Evaluation, catalog: Catalog, teams: Mapping[st
 
 
 def leaderboards_at_hand(evaluation: Evaluation, catalog: Catalog, data_dir: DataDir) -> dict[str, list[float]]:
-    """Each competition's scores, best first, where the data directory has the leaderboard that it was graded by."""
+    """Each competition's scores, best first, where the leaderboard that it was graded by is at hand."""
     found = {}
     for name, grade in _grades_with_thresholds(evaluation).items():
         if competition := _known(catalog, name, evaluation):
-            prepared = data_dir.locate(competition)
             with suppress(MedalbenchError):
-                scores = read_scores(
-                    (prepared.texts if competition.from_kaggle else prepared.private) / PRIVATE_LEADERBOARD
-                )
-                bars = thresholds_of(scores, grade.is_lower_better)
+                if not (leaderboard := competition.load_leaderboard(data_dir.locate(competition).private)):
+                    continue
+                bars = thresholds_of(leaderboard.scores, grade.is_lower_better)
                 if (bars.gold, bars.bronze) == (grade.gold_threshold, grade.bronze_threshold):
-                    found[name] = sorted(scores, reverse=not grade.is_lower_better)
+                    found[name] = leaderboard.scores
     return found
 
 

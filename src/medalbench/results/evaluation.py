@@ -35,7 +35,6 @@ class GradedAttempt(Grade, frozen=True, kw_only=True):
     outage: bool = False
     refused_hosts: tuple[str, ...] = ()
     audit: Standing | None = None
-    rank: int | None = None
 
     @property
     def place(self) -> Place:

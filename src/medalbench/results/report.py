@@ -99,7 +99,9 @@ def _suites(competitions: Collection[str], catalog: Catalog) -> Iterator[tuple[s
 
 def _ranked(attempt: GradedAttempt, scores: Sequence[float] | None) -> GradedAttempt:
     """The place that the score would have taken. It shares a place with teams of the same score."""
-    if not scores or attempt.score is None or attempt.disqualified:
+    if attempt.disqualified:
+        return msgspec.structs.replace(attempt, rank=None)
+    if not scores or attempt.score is None:
         return attempt
     sign = -1 if attempt.is_lower_better else 1
     ahead = bisect_left(scores, -sign * attempt.score, key=lambda score: -sign * score)

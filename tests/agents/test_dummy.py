@@ -1,6 +1,6 @@
+import shutil
 import subprocess
 import sys
-import zipfile
 
 import pytest
 
@@ -13,14 +13,15 @@ from tests.support.packs import KAGGLE_IDS, Pack
 
 # No public sample, a zipped one, a 7z, an odd name, and one that is invalid as it stands.
 ODD = ("billion-word", "text-normalization-challenge-english", "statoil", "multi-modal", "us-patent")
-CASES = [pytest.param(name, marks=() if name.startswith(ODD) else pytest.mark.system) for name in KAGGLE_IDS]
+CASES = [pytest.param(name, marks=() if name.startswith(ODD) else pytest.mark.slow) for name in KAGGLE_IDS]
 
 
 @pytest.mark.parametrize("competition_id", CASES)
 def test_dummy_is_valid_from_public_files_alone(tmp_path, competition_id):
     prepared, competition = tmp_path / competition_id / "prepared", Catalog().get(competition_id)
-    with zipfile.ZipFile(Pack(competition_id).folder / "prepared.zip") as archive:
-        archive.extractall(prepared)
+    # As the reference leaves it: without a manifest and a description.
+    ours = shutil.ignore_patterns("manifest.json", "description.md")
+    shutil.copytree(Pack(competition_id).prepared().folder, prepared, ignore=ours)
     (tmp_path / "task.json").write_text(to_json(task_of(competition, prepared / "public")))
     load_agent("dummy").copy_to(tmp_path / "agent")
 

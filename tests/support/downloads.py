@@ -1,4 +1,4 @@
-"""Small made-up downloads, for tests that must run without ../shared."""
+"""Small made-up downloads."""
 
 import io
 import random

@@ -1,4 +1,4 @@
-"""The miniatures of the 82 competitions in ../shared/conformance."""
+"""The miniatures of the 82 competitions in tests/miniatures."""
 
 import json
 import zipfile
@@ -10,7 +10,7 @@ from medalbench.competitions.recorded import recorded_facts
 from medalbench.data.layout import DataDir
 from medalbench.grading import Grader
 from tests.support.data import prepare_into, session_folder
-from tests.support.needs import need_shared
+from tests.support.needs import REPOSITORY
 
 KAGGLE_IDS = list(recorded_facts())
 
@@ -28,7 +28,7 @@ class Pack:
 
     @property
     def folder(self) -> Path:
-        return need_shared("conformance", self.id)
+        return REPOSITORY / "tests" / "miniatures" / self.id
 
     @property
     def expected(self):

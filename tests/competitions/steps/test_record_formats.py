@@ -1,10 +1,7 @@
-import random
-
 import pytest
 
 from medalbench.competitions.steps import bson
 from medalbench.competitions.steps.archives import DamagedDownloadError, FolderArchive
-from medalbench.competitions.steps.crc32c import crc32c
 from medalbench.competitions.steps.download import RawPath, Scratch
 from medalbench.competitions.steps.tfrecords import read_records
 from tests.support.vision import raw_files
@@ -13,26 +10,6 @@ from tests.support.vision import raw_files
 def raw_file(folder, content):
     (folder / "file").write_bytes(content)
     return RawPath(FolderArchive(folder, "the download"), "file", Scratch(folder / "scratch"))
-
-
-def crc_bit_by_bit(data):
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
-    return crc ^ 0xFFFFFFFF
-
-
-def test_crc32c_has_the_standard_check_value():
-    assert crc32c(b"123456789") == 0xE3069283
-
-
-@pytest.mark.parametrize("size", [0, 1, 511, 512, 513, 1024, 5000])
-def test_crc32c_agrees_with_its_definition(size):
-    data = random.Random(size).randbytes(size)
-
-    assert crc32c(data) == crc_bit_by_bit(data)
 
 
 @pytest.fixture(scope="module")

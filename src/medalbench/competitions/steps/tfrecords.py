@@ -4,8 +4,9 @@ import struct
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+import google_crc32c
+
 from medalbench.competitions.steps.archives import DamagedDownloadError
-from medalbench.competitions.steps.crc32c import crc32c
 from medalbench.competitions.steps.download import RawPath
 
 _HEADER = struct.Struct("<QI")
@@ -60,7 +61,7 @@ def _frame(payload: bytes) -> bytes:
 
 
 def _masked_crc(data: bytes) -> int:
-    crc = crc32c(data)
+    crc: int = google_crc32c.value(data)
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 

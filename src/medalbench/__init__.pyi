@@ -1,0 +1,15 @@
+from .api.data import list_competitions as list_competitions
+from .api.data import prepare as prepare
+from .api.grading import Grader as Grader
+from .api.grading import grade as grade
+from .api.grading import validate as validate
+from .api.runs import load_run as load_run
+from .api.runs import report as report
+from .api.runs import run as run
+from .core.errors import MedalbenchError as MedalbenchError
+from .core.records import Grade as Grade
+from .core.records import Verdict as Verdict
+from .results.report import Report as Report
+from .store.reader import Run as Run
+
+__version__: str

@@ -7,7 +7,9 @@ import typer
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
-from medalbench.cli import COMMANDS, load_command
+import medalbench
+from medalbench.cli import COMMANDS
+from medalbench.cli.app import load_command
 
 REPOSITORY = Path(__file__).parents[1]
 TOP_LEVEL_PAGES = {"README.md": "index.md", "CONTRIBUTING.md": "contributing.md", "CHANGELOG.md": "changelog.md"}
@@ -25,7 +27,8 @@ def on_page_markdown(markdown: str, **_: object) -> str:
         markdown = re.sub(rf"\]\((\.\./)?{re.escape(source)}", f"]({page}", markdown)
     if "<!-- commands -->" in markdown:
         markdown = markdown.replace("<!-- commands -->", command_reference())
-    return markdown
+    # mkdocstrings cannot see the `__all__` that lazy_loader makes.
+    return markdown.replace("::: medalbench\n", f"::: medalbench\n    options: {{members: {medalbench.__all__}}}\n")
 
 
 def command_reference() -> str:

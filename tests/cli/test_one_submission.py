@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from medalbench.cli import load_command
+from medalbench.cli.app import load_command
 from medalbench.cli.one_submission import ACTIONS, parse_plain_call
 from tests.support.cli import medalbench
 from tests.support.packs import Pack

@@ -20,7 +20,7 @@ def prepared(tmp_path, monkeypatch):
 def test_a_data_directory_in_an_unknown_home_is_a_usage_error():
     done = call("list", "--data-dir", "~no-such-user/data")
 
-    assert done.returncode == 2 and "--data-dir" in done.stderr
+    assert done.returncode == 2 and "~no-such-user/data begins with a home folder" in done.stderr
 
 
 def test_a_damaged_manifest_stops_no_listing_and_has_a_remedy(tmp_path):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from medalbench.cli import load_command
+from medalbench.cli.app import load_command
 from tests.support.data import starter_data
 from tests.support.needs import REPOSITORY, need_program
 

@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 
 from medalbench.core.errors import UsageError
-from medalbench.core.files import read_record
+from medalbench.core.files import expand_home, read_record
 
 FORMAT_VERSION = 1
 RECORD_NAME = "installed.json"
@@ -41,7 +41,7 @@ class Installation(NamedTuple):
 def environment_dir(name: str, install: Install) -> Path:
     """A changed `install` section gets a new folder, so a running attempt keeps its own."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    root = Path(os.environ.get("MEDALBENCH_AGENTS_DIR") or cache / "medalbench" / "agents").expanduser()
+    root = expand_home(os.environ.get("MEDALBENCH_AGENTS_DIR") or cache / "medalbench" / "agents")
     digest = hashlib.sha256(msgspec.json.encode(install)).hexdigest()[:10]
     return root.resolve() / f"{''.join(filter(str.isalnum, name.split('/')[0]))}-{digest}"
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from medalbench.agents.agent import Agent
 from medalbench.agents.config import NoAgentInConfigError, read_config
 from medalbench.core.errors import UsageError, unknown_name
+from medalbench.core.files import expand_home
 from medalbench.gateway.routes import PROVIDER_KEY_VARIABLES
 
 BUILT_IN = Path(__file__).with_name("builtin")
@@ -48,12 +49,12 @@ def _built_in_names() -> list[str]:
 def _find(typed: str) -> Agent:
     if typed in _built_in_names():
         return replace(_from_folder(BUILT_IN / typed, None), shared=True)
-    path = Path(typed).expanduser()
+    path = expand_home(typed)
     if path.exists():
         return _from_path(path, None)
     folder, _, agent_id = typed.rpartition(":")
-    if folder and Path(folder).expanduser().exists():
-        return _from_path(Path(folder).expanduser(), agent_id)
+    if folder and expand_home(folder).exists():
+        return _from_path(expand_home(folder), agent_id)
     if os.sep in typed or path.suffix.lower() in _INTERPRETERS:
         raise UsageError(f"There is no agent at {typed}.", "Check the path; for a command line, use --command.")
     return _from_package(typed)

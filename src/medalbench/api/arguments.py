@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from medalbench.catalog import Catalog, Selection
+from medalbench.core.files import expand_home
 
 AnyPath = str | os.PathLike[str]
 Names = str | Iterable[str]
@@ -12,11 +13,11 @@ Paths = AnyPath | Iterable[AnyPath]
 
 
 def as_path(path: AnyPath | None) -> Path | None:
-    return None if path is None else Path(path).expanduser()
+    return None if path is None else expand_home(path)
 
 
 def as_paths(paths: Paths | None) -> list[Path]:
-    return [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | os.PathLike) else paths or ())]
+    return [expand_home(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths or ())]
 
 
 def as_names(names: Names | None) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from medalbench import grading
 from medalbench.api.arguments import AnyPath, Paths, as_path, catalog_of
 from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.core.files import expand_home
 from medalbench.core.records import Edition, Grade, Verdict, parse_edition
 
 
@@ -82,7 +83,7 @@ def grade(
 def as_file(submission: Any) -> Iterator[Path]:
     """A data frame goes through a file, so that it meets the same checks as an agent's submission."""
     if isinstance(submission, str | os.PathLike):
-        yield Path(submission).expanduser()
+        yield expand_home(submission)
         return
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "submission.csv"

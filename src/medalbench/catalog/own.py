@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from medalbench.authoring.folders import DECLARATION, MODULE, holds_competition, id_of
 from medalbench.core.errors import UsageError
+from medalbench.core.files import expand_home
 from medalbench.core.progress import tell
 from medalbench.core.records import Edition
 
@@ -23,7 +24,7 @@ Loader = Callable[[Edition], "Competition"]
 def own_directories(given: Sequence[Path]) -> tuple[Path, ...]:
     """The given folders and those in MEDALBENCH_COMPETITIONS, as absolute paths."""
     from_variable = filter(None, os.environ.get("MEDALBENCH_COMPETITIONS", "").split(os.pathsep))
-    paths = (path.expanduser() for path in [*given, *map(Path, from_variable)])
+    paths = (expand_home(path) for path in [*given, *map(Path, from_variable)])
     return tuple(
         dict.fromkeys((path.parent if path.name in (DECLARATION, MODULE) else path).resolve() for path in paths)
     )

@@ -1,16 +1,12 @@
 """The command line: one thin module per command, imported only when that command runs."""
 
-import importlib
 import os
 import sys
-from typing import TYPE_CHECKING
 
+from medalbench import __version__
 from medalbench.cli import one_submission
 from medalbench.core.errors import MedalbenchError, UsageError, unknown_name
-from medalbench.core.text import printable
-
-if TYPE_CHECKING:
-    import typer
+from medalbench.core.progress import tell
 
 # `NAME` is the function `command` in `medalbench.cli.commands.NAME`.
 COMMANDS = {
@@ -55,45 +51,32 @@ SUMMARIES = {name: summary for group in COMMANDS.values() for name, summary in g
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Without `arguments` it takes the process's own, and may tune the process."""
-    words = sys.argv[1:] if arguments is None else arguments
     try:
-        _dispatch(words, owns_process=arguments is None)
+        _dispatch(sys.argv[1:] if arguments is None else arguments, owns_process=arguments is None)
     except MedalbenchError as error:
         _fail(error)
     except OSError as error:
         _fail(MedalbenchError.from_os_error(error))
-    except (UnicodeEncodeError, RuntimeError) as error:
-        if problem := _unusable_word(words, error):
-            _fail(problem)
-        raise
     except KeyboardInterrupt:
         sys.exit(130)
 
 
-def _unusable_word(words: list[str], error: Exception) -> UsageError | None:
-    """The argument that explains an error which any command can meet, wherever it stores a text or expands a path."""
-    for word in words:
-        if isinstance(error, UnicodeEncodeError) and any("\udc80" <= letter <= "\udcff" for letter in word):
-            return UsageError(f"The argument {word!a} is not UTF-8, so it cannot be stored.", "Rename or retype it.")
-        path = word.partition("=")[2] if word.startswith("--") else word
-        if "home directory" in str(error) and os.path.expanduser(path).startswith("~"):  # noqa: PTH111
-            return UsageError(f"{path} begins with a home folder that does not exist.", "Write the path in full.")
-    return None
-
-
 def _dispatch(arguments: list[str], *, owns_process: bool) -> None:
     name, *rest = arguments or ["--help"]
+    if name in ("--verbose", "-v"):
+        name, *rest = rest or ["--help"]
+        rest.insert(0, "--verbose")
     if name in ("--help", "-h"):
         print(_overview())
     elif name == "--version":
-        from importlib.metadata import version
-
-        print(f"medalbench {version('medalbench')}")
+        print(f"medalbench {__version__}")
     elif name in one_submission.ACTIONS and (call := one_submission.parse_plain_call(rest)):
         if owns_process:
             one_submission.tune_short_process()
         one_submission.ACTIONS[name](call)
     elif name in SUMMARIES:
+        from medalbench.cli.app import load_command
+
         load_command(name)(rest, prog_name=f"medalbench {name}")
     elif name.startswith("-"):
         raise UsageError(f"{name} stands before the command.", "Write: medalbench COMMAND [OPTIONS]")
@@ -101,24 +84,16 @@ def _dispatch(arguments: list[str], *, owns_process: bool) -> None:
         raise unknown_name("command", name, SUMMARIES, "See them all with: medalbench --help")
 
 
-def load_command(name: str) -> "typer.Typer":
-    import typer
-
-    module = importlib.import_module(f"medalbench.cli.commands.{name.replace('-', '_')}")
-    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.command(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})(module.command)
-    return app
-
-
 def _overview() -> str:
     lines = ["Usage: medalbench COMMAND [OPTIONS]", "", "Measure how well AI agents do machine-learning engineering."]
     for group, commands in COMMANDS.items():
-        lines += ["", f"{group}:", *(f"  {name:14}{summary}" for name, summary in commands.items())]
-    return "\n".join([*lines, "", "See `medalbench COMMAND --help` for a command's options, or --version."])
+        lines += ["", f"{group}:", *(f"  {name:15}{summary}" for name, summary in commands.items())]
+    lines += ["", "Options:", f"  {'-v, --verbose':15}Log each step.", f"  {'--version':15}Print the version."]
+    return "\n".join([*lines, "", "See `medalbench COMMAND --help` for a command's options."])
 
 
 def _fail(error: MedalbenchError) -> None:
     if os.environ.get("MEDALBENCH_DEBUG"):
         raise error
-    print(printable(f"error: {error.cause}\n{error.next_step}".strip()), file=sys.stderr)
+    tell(f"error: {error.cause}\n{error.next_step}".strip())
     sys.exit(error.exit_status)

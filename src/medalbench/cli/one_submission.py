@@ -33,10 +33,13 @@ class Call(NamedTuple):
 
 
 def grade_sample(call: Call) -> None:
+    from msgspec.structs import replace
+
     from medalbench.core.files import to_json
 
     grade = call.grader().grade(call.file)
-    print(to_json(grade))
+    # A file's name need not be UTF-8.
+    print(to_json(replace(grade, submission_path=printable(grade.submission_path), message=printable(grade.message))))
     if grade.status == "error":
         raise MedalbenchError(grade.message)
 
@@ -55,7 +58,7 @@ ACTIONS = {"grade-sample": grade_sample, "validate": validate}
 
 
 def parse_plain_call(arguments: Sequence[str]) -> Call | None:
-    """A well-formed call, read without typer, whose import takes longer than grading most files.
+    """A well-formed call, read without typer, which would add a third to the start-up.
 
     Help and every mistake give None, and are left to typer.
     """

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
-from medalbench.core.errors import MedalbenchError
+from medalbench.core.errors import MedalbenchError, UsageError
 
 Record = TypeVar("Record")
 
@@ -19,6 +19,14 @@ class DamagedFileError(MedalbenchError):
 
 class NewerFormatError(MedalbenchError):
     """A stored record was written by a later medalbench."""
+
+
+def expand_home(path: str | os.PathLike[str]) -> Path:
+    """A path as a user typed it, with a leading `~` or `~name` expanded."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError as error:
+        raise UsageError(f"{path} begins with a home folder that does not exist.", "Write the path in full.") from error
 
 
 @contextmanager
@@ -43,12 +51,9 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 def to_json(record: Any) -> str:
     try:
-        content = msgspec.json.encode(record)
-    except UnicodeEncodeError:  # A file name that is not UTF-8, or half a character, becomes "?".
-        import json
-
-        content = json.dumps(msgspec.to_builtins(record), ensure_ascii=False).encode(errors="replace")
-    return msgspec.json.format(content, indent=2).decode()
+        return msgspec.json.format(msgspec.json.encode(record), indent=2).decode()
+    except UnicodeEncodeError as error:
+        raise UsageError(f"{error.object!a} is not UTF-8, so it cannot be stored.", "Rename or retype it.") from error
 
 
 def write_record(path: Path, record: Any) -> None:

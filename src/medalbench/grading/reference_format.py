@@ -61,6 +61,8 @@ def _entry(line: int, value: Any) -> Entry:
     competition_id = value.get("competition_id")
     if not isinstance(competition_id, str) or not competition_id.strip():
         return Entry(line, problem="It has no `competition_id`.")
+    if not competition_id.strip().isprintable():
+        return Entry(line, problem="Its `competition_id` is not printable text.")
     paths = [value.get(name) for name in _PATH_FIELDS]
     if "submission_path" not in value and not any(paths):
         return Entry(line, competition_id, problem="It has no `submission_path`; write null for no submission.")

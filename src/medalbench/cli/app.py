@@ -1,0 +1,59 @@
+"""A command's typer app, with what every command shares: `--verbose`, and the checks of its arguments."""
+
+import functools
+import importlib
+import inspect
+import logging
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from medalbench import __version__
+from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.core.files import expand_home
+from medalbench.core.logs import logs_shown
+
+log = logging.getLogger(__name__)
+
+_VERBOSE = inspect.Parameter(
+    "verbose",
+    inspect.Parameter.KEYWORD_ONLY,
+    default=False,
+    annotation=Annotated[bool, typer.Option("-v", "--verbose", help="Log each step on standard error.")],
+)
+
+
+def load_command(name: str) -> typer.Typer:
+    module = importlib.import_module(f"medalbench.cli.commands.{name.replace('-', '_')}")
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
+    app.command(context_settings=settings)(_with_shared_options(name, module.command))
+    return app
+
+
+def _with_shared_options(name: str, function: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(function)
+    def command(*, verbose: bool, **arguments: Any) -> None:
+        with logs_shown() if verbose else nullcontext():
+            log.info("medalbench %s: %s", __version__, name)
+            try:
+                function(**{key: _checked(value) for key, value in arguments.items()})
+            except (MedalbenchError, OSError):
+                log.debug("%s failed", name, exc_info=True)
+                raise
+
+    signature = inspect.signature(function)
+    command.__signature__ = signature.replace(parameters=[*signature.parameters.values(), _VERBOSE])  # type: ignore[attr-defined]
+    return command
+
+
+def _checked(value: Any) -> Any:
+    """An argument with `~` expanded in paths. Refuses one that no record could store."""
+    if isinstance(value, list):
+        return [_checked(item) for item in value]
+    if isinstance(value, str | Path) and any("\udc80" <= letter <= "\udcff" for letter in str(value)):
+        raise UsageError(f"The argument {str(value)!a} is not UTF-8, so it cannot be stored.", "Rename or retype it.")
+    return expand_home(value) if isinstance(value, Path) else value

@@ -10,11 +10,12 @@ import pytest
 from medalbench.catalog import Catalog
 from medalbench.data.batch import PrepareOptions, prepare_all
 from medalbench.data.kaggle import KaggleClient
+from medalbench.data.kaggle.client import HARD_TO_JOIN
 from medalbench.data.layout import DataDir
 from medalbench.data.retries import MAX_TRIES
 from tests.support.cli import call
 from tests.support.downloads import PATENTS, SPACESHIP, SPOOKY, small_download, tree, write_downloads, zipped
-from tests.support.kaggle_server import KEY, TOKEN, USERNAME
+from tests.support.kaggle_server import KEY, REFRESH_TOKEN, TOKEN, USERNAME
 
 KAGGLE_JSON = json.dumps({"username": USERNAME, "key": KEY})
 
@@ -23,7 +24,7 @@ KAGGLE_JSON = json.dumps({"username": USERNAME, "key": KEY})
 def prepare(tmp_path):
     def run(*ids, keep_raw=True):
         selection = ["-c", ",".join(ids or [SPACESHIP])]
-        flags = ["--keep-raw"] * keep_raw
+        flags = ["--keep-raw"] if keep_raw else []
         return call("prepare", *selection, "--skip-verification", "--data-dir", tmp_path / "data", *flags)
 
     return run
@@ -57,8 +58,138 @@ def test_unaccepted_rules_are_listed_together_and_stop_no_other_competition(kagg
     assert "Data tab" in done.stderr and "--source" in done.stderr
 
 
+@pytest.mark.parametrize("competition_id", HARD_TO_JOIN)
+def test_a_rules_page_without_a_button_is_not_offered(kaggle, prepare, competition_id):
+    kaggle.details[competition_id] = {}
+    kaggle.unaccepted = {competition_id}
+
+    said = prepare(competition_id).stderr
+
+    assert f"{competition_id}/data" in said and f"{competition_id}/rules" not in said
+    assert "can no longer be joined" in said
+
+
+def test_the_download_call_decides_whether_the_rules_are_accepted(kaggle, prepare):
+    kaggle.details[SPACESHIP] = {"userHasEntered": False}
+
+    assert prepare().returncode == 0
+
+
+@pytest.mark.parametrize("cuts", [0, 7])
+def test_a_competition_takes_one_download_call(kaggle, prepare, cuts):
+    kaggle.storage_faults = [drop_halfway] * cuts
+
+    assert prepare().returncode == 0
+    assert kaggle.calls("DownloadDataFiles") == 1 and len(kaggle.storage_requests()) == cuts + 1
+    assert all(headers["User-Agent"].startswith("medalbench/") for _, headers in kaggle.requests)
+    assert not any(headers["Cookie"] for _, headers in kaggle.requests)
+
+
+def test_an_expired_address_is_renewed_each_time(kaggle, prepare, archive):
+    def expire(handler):
+        kaggle.signature += 1
+        drop_halfway(handler)
+
+    kaggle.storage_faults = [expire, expire]
+
+    assert prepare().returncode == 0
+    assert archive.read_bytes() == kaggle.archives[SPACESHIP] and kaggle.calls("DownloadDataFiles") == 3
+
+
+def test_storage_that_refuses_every_address_does_not_drain_the_quota(kaggle, prepare):
+    kaggle.storage_faults = [status(403)] * 9
+
+    assert "refused the download with HTTP 403" in prepare().stderr
+    assert kaggle.calls("DownloadDataFiles") == 2
+
+
+@pytest.mark.parametrize("faults", [[], [status(429, Retry_After=3600)]])
+def test_a_spent_quota_is_named_and_stops_the_calls(kaggle, prepare, pauses, faults):
+    kaggle.quota, kaggle.download_faults = 0, list(faults)
+
+    done = prepare(SPACESHIP, SPOOKY, PATENTS)
+
+    assert done.returncode == 1 and done.stderr.count("download quota") == 1
+    assert kaggle.calls("DownloadDataFiles") == 1 and not pauses
+
+
+def test_kaggles_own_message_is_shown(kaggle, prepare):
+    kaggle.download_faults = [lambda handler: handler.reply_error(404, "No data files")]
+
+    assert "HTTP 404: 'No data files'" in prepare().stderr
+
+
+@pytest.fixture
+def log_in(kaggle, monkeypatch, tmp_path):
+    def store(hours_left, access_token="KGAT_old", refresh_token=REFRESH_TOKEN):
+        expiry = (datetime.now(UTC) + timedelta(hours=hours_left)).isoformat()
+        login = {"refresh_token": refresh_token, "access_token": access_token, "access_token_expiration": expiry}
+        file.write_text(json.dumps(login))
+        return file
+
+    monkeypatch.delenv("KAGGLE_API_TOKEN")
+    file = tmp_path / "home/.kaggle/credentials.json"
+    file.parent.mkdir(parents=True)
+    return store
+
+
+@pytest.mark.parametrize(
+    ("hours_left", "access_token"), [(-1, "KGAT_old"), (-0.1, "KGAT_old"), (5, "revoked"), (5, "")]
+)
+def test_an_old_login_is_refreshed_once_and_stored(kaggle, prepare, log_in, hours_left, access_token):
+    file = log_in(hours_left, access_token)
+
+    assert prepare(SPACESHIP, SPOOKY).returncode == 0
+    assert kaggle.calls("GenerateAccessToken") == 1
+    assert json.loads(file.read_text())["access_token"] == "KGAT_refreshed_1"
+
+
+def test_a_login_that_expires_between_two_calls_is_refreshed(kaggle, log_in):
+    log_in(1, TOKEN)
+    client = KaggleClient()
+    client.competition(SPACESHIP)
+    kaggle.accepted.clear()
+
+    assert client.competition(SPACESHIP).has_entered and kaggle.calls("GenerateAccessToken") == 1
+
+
+def test_a_login_that_cannot_be_refreshed_says_so(prepare, log_in):
+    file = log_in(-13, refresh_token="KGRT_revoked")
+
+    said = prepare().stderr
+
+    assert "login has expired" in said and "kaggle auth login" in said and "KGRT" not in said
+    assert file.exists()
+
+
+def test_details_pages_and_the_whole_leaderboard(kaggle):
+    kaggle.details["tiny"] = {"title": "Tiny", "deadline": "2021-12-31T23:59:00.1234567Z", "teamCount": 451}
+    kaggle.pages["tiny"] = {"Description": "Predict it."}
+    kaggle.leaderboards["tiny"] = [*range(450), ""]
+    client = KaggleClient()
+
+    details = client.competition("tiny")
+
+    assert (details.title, details.team_count) == ("Tiny", 451)
+    assert details.deadline == datetime(2021, 12, 31, 23, 59, 0, 123000, UTC)
+    assert client.pages("tiny") == {"description": "Predict it."}
+    assert client.leaderboard("tiny") == list(range(450))
+
+
+def test_the_official_client_understands_the_scripted_server(kaggle, monkeypatch):
+    import kagglesdk
+    from kagglesdk.competitions.types.competition_api_service import ApiDownloadDataFilesRequest
+
+    monkeypatch.setattr(kagglesdk.kaggle_http_client, "get_endpoint", lambda _: kaggle.url)
+    with kagglesdk.KaggleClient(user_agent="kaggle-api") as official:
+        request = ApiDownloadDataFilesRequest.from_dict({"competitionName": SPACESHIP})
+        reply = official.competitions.competition_api_client.download_data_files(request)
+
+        assert reply.content == kaggle.archives[SPACESHIP]
+
+
 def test_an_error_in_the_body_of_a_200_is_an_error(kaggle, prepare):
-    kaggle.api_faults = [lambda handler: handler.reply_json({"code": 403, "message": "You must accept this"})]
+    kaggle.download_faults = [lambda handler: handler.reply_json({"code": 403, "message": "You must accept this"})]
 
     assert "/rules" in prepare().stderr
 
@@ -114,7 +245,7 @@ def test_rejected_credentials_are_named_and_never_shown(kaggle, prepare, monkeyp
 
 def test_retry_after_is_obeyed_in_both_forms(kaggle, prepare, pauses):
     in_a_minute = format_datetime(datetime.now(UTC) + timedelta(seconds=60), usegmt=True)
-    kaggle.api_faults = [status(429, Retry_After=7), status(429, Retry_After=in_a_minute)]
+    kaggle.download_faults = [status(429, Retry_After=7), status(429, Retry_After=in_a_minute)]
 
     assert prepare().returncode == 0
     assert pauses == [7, pytest.approx(60, abs=20)]
@@ -151,6 +282,7 @@ def test_tries_are_bounded_and_the_next_command_goes_on(kaggle, prepare, archive
     assert not archive.exists()
     assert prepare().returncode == 0
     assert kaggle.storage_requests()[-1]["Range"] == f"bytes={len(kaggle.archives[SPACESHIP]) // 2}-"
+    assert kaggle.calls("DownloadDataFiles") == 1
 
 
 def test_an_error_page_is_never_stored(kaggle, prepare, tmp_path):

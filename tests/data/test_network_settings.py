@@ -45,7 +45,7 @@ def test_a_mirror_gets_its_password_and_no_message_shows_it(kaggle, prepare, mon
 
 
 def test_a_long_pause_is_announced_and_an_endless_one_ignored(kaggle, prepare, pauses):
-    kaggle.api_faults = [
+    kaggle.storage_faults = [
         lambda handler, wait=wait: handler.reply(429, headers={"Retry-After": wait}) for wait in ("inf", "300")
     ]
 

@@ -105,8 +105,6 @@ class _Batch:
         if not wanted:
             return
         self._refused = self._downloads.refusals(wanted)
-        if pages := [page for error in self._refused.values() if (page := getattr(error, "rules_page", None))]:
-            tell("\n  ".join(["Skipping the competitions whose rules you have yet to accept, in a browser:", *pages]))
 
     def prepare(self, competition: Competition) -> Outcome:
         started = time.monotonic()

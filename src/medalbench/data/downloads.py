@@ -3,12 +3,14 @@
 import os
 from collections.abc import Sequence
 from functools import cached_property
+from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.steps.archives import Archive
 from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.core.progress import tell
 from medalbench.data.layout import DataDir
 
 if TYPE_CHECKING:
@@ -18,6 +20,17 @@ if TYPE_CHECKING:
 
 def is_offline() -> bool:
     return os.environ.get("MEDALBENCH_OFFLINE", "").lower() not in ("", "0", "false", "no")
+
+
+def rules_to_accept(competition_ids: Sequence[str]) -> str:
+    """The page on which to accept each competition's rules."""
+    from medalbench.data.kaggle.client import HARD_TO_JOIN, IF_CLOSED, rules_page
+
+    lines = ["Kaggle gives a competition's data only after you accept its rules, in a browser:"]
+    lines += [f"  {rules_page(competition_id)}" for competition_id in competition_ids]
+    if hard := [competition_id for competition_id in competition_ids if competition_id in HARD_TO_JOIN]:
+        lines.append(f"The rules page has no button for {' and '.join(hard)}, so try the Data tab. {IF_CLOSED}")
+    return "\n".join(lines)
 
 
 def _stamp_of(path: Path) -> str:
@@ -73,24 +86,34 @@ class Downloads:
         """A zip is the user's unless this file beside it holds its stamp."""
         return self._data_dir.root / competition.id / f"{competition.id}.zip.temporary"
 
-    def refusals(self, competition_ids: Sequence[str]) -> dict[str, MedalbenchError]:
-        """Why Kaggle would not give each of these competitions, for those that it would not."""
-        from medalbench.data.kaggle import NoCredentialsError, RejectedCredentialsError
+    def ask_about(self, competition_ids: Sequence[str]) -> tuple[list[str], dict[str, MedalbenchError]]:
+        """Those whose rules are still to accept, and those that cannot be had at all. It spends no download quota."""
+        from medalbench.data.kaggle import NoCredentialsError, RefusedError, RejectedCredentialsError
         from medalbench.data.retries import GaveUpError
 
-        refused: dict[str, MedalbenchError] = {}
-        for place, competition_id in enumerate(competition_ids):
+        unaccepted, failures = [], 0
+        for competition_id in competition_ids:
             try:
-                self.kaggle.check_access(competition_id)
+                if not self.kaggle.competition(competition_id).has_entered:
+                    unaccepted.append(competition_id)
+                failures = 0
             except (NoCredentialsError, RejectedCredentialsError, UsageError) as error:
-                return refused | dict.fromkeys(competition_ids[place:], error)
+                return [], dict.fromkeys(competition_ids, error)
+            except RefusedError as error:
+                if error.status == HTTPStatus.FORBIDDEN:
+                    unaccepted.append(competition_id)
             except GaveUpError as error:
+                failures += 1
                 # Twice in a row, the fault is the server's or the network's, and the rest would only wait for it.
-                if place and isinstance(refused.get(competition_ids[place - 1]), GaveUpError):
-                    return refused | dict.fromkeys(competition_ids[place:], error)
-                refused[competition_id] = error
-            except MedalbenchError as error:
-                refused[competition_id] = error
+                if failures == 2:
+                    return [], dict.fromkeys(competition_ids, error)
+        return unaccepted, {}
+
+    def refusals(self, competition_ids: Sequence[str]) -> dict[str, MedalbenchError]:
+        """List the rules that are still to accept, and return why Kaggle can give none of the downloads, if so."""
+        unaccepted, refused = self.ask_about(competition_ids)
+        if unaccepted:
+            tell(rules_to_accept(unaccepted))
         return refused
 
     def fetch_extras(self, competition: Competition, download: Archive, on_progress: "OnProgress") -> dict[str, Path]:
@@ -104,16 +127,12 @@ class Downloads:
         return paths
 
     def _download_extra(self, url: str, path: Path, place_for_a_copy: Path, on_progress: "OnProgress") -> None:
-        from medalbench.data.http import new_client
         from medalbench.data.transfer import download_zip
 
         next_step = f"Save {url} as {place_for_a_copy}."
         if self._offline:
             raise MedalbenchError(f"The recipe also needs {path.name}, which is not on Kaggle.", next_step)
         try:
-            with new_client() as http:
-                download_zip(
-                    lambda headers: http.stream("GET", url, headers=headers, follow_redirects=True), path, on_progress
-                )
+            download_zip(url, path, on_progress)
         except MedalbenchError as error:
             raise MedalbenchError(error.cause, next_step) from error

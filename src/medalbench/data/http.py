@@ -1,6 +1,8 @@
 """HTTP clients and addresses that come from the user's environment."""
 
 import re
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from importlib.metadata import version
 
 import httpx
 
@@ -11,8 +13,12 @@ _TIMEOUT = httpx.Timeout(120, connect=15)
 
 
 def new_client(timeout: httpx.Timeout = _TIMEOUT) -> httpx.Client:
+    """A client that names itself, as some servers refuse a library's default name, and sends no cookies back."""
+    headers = {"User-Agent": f"medalbench/{version('medalbench')}"}
     try:
-        return httpx.Client(timeout=timeout)
+        return httpx.Client(
+            timeout=timeout, headers=headers, cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+        )
     except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
         # The error's own text may quote a proxy's password.
         raise UsageError(

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 import httpx
@@ -10,36 +9,48 @@ import msgspec
 
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.files import write_record
+from medalbench.data.http import new_client
 from medalbench.data.retries import TemporaryError, raise_if_temporary, with_retries
 from medalbench.data.space import require_space
 
-# Sends the request for the file with these further headers. It is called anew for each try, since signed URLs expire.
-Request = Callable[[dict[str, str]], AbstractContextManager[httpx.Response]]
 OnProgress = Callable[[int, int | None], None]
+
+# What storage services answer once a signed address has expired.
+_EXPIRED = (400, 401, 403, 404, 410)
 
 
 class _Origin(msgspec.Struct):
-    """Which version of the file the partial download is a part of."""
+    """Which version of the file the partial download is a part of, and where the rest is."""
 
     validator: str | None
     size: int | None
+    url: str | None = None
 
 
-def download_zip(request: Request, target: Path, on_progress: OnProgress = lambda done, total: None) -> None:
+def download_zip(
+    address: str | Callable[[], str], target: Path, on_progress: OnProgress = lambda done, total: None
+) -> None:
+    """`address` is a URL, or gives a signed one. That one is kept, for later commands too, until it expires."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    transfer = _Transfer(request, target, on_progress)
-    with_retries(transfer.go_on, f"Downloading {target.name}")
+    with new_client() as http:
+        transfer = _Transfer(http, address, target, on_progress)
+        with_retries(transfer.go_on, f"Downloading {target.name}")
     transfer.partial.replace(target)
     transfer.marker.unlink(missing_ok=True)
 
 
 class _Transfer:
-    def __init__(self, request: Request, target: Path, on_progress: OnProgress) -> None:
+    def __init__(
+        self, http: httpx.Client, address: str | Callable[[], str], target: Path, on_progress: OnProgress
+    ) -> None:
         self.partial = target.with_name(f"{target.name}.partial")
         self.marker = target.with_name(f"{target.name}.partial.json")
-        self._request = request
+        self._http = http
+        self._address = address
+        self._url = address if isinstance(address, str) else self._stored_origin().url
         self._on_progress = on_progress
         self._furthest = self._size()
+        self._renewed_at: int | None = None
 
     def go_on(self) -> None:
         origin = self._stored_origin()
@@ -47,18 +58,38 @@ class _Transfer:
         headers = {"Range": f"bytes={have}-", "If-Range": origin.validator} if have and origin.validator else {}
         if have and have == origin.size:
             return
+        if self._url is None:
+            self._url = self._address if isinstance(self._address, str) else self._address()
+        headers["Accept-Encoding"] = "identity"
         try:
-            with self._request({"Accept-Encoding": "identity", **headers}) as response:
-                _check_status(response, self._discard)
+            with self._http.stream("GET", self._url, headers=headers, follow_redirects=True) as response:
+                self._check_status(response)
                 if response.status_code == httpx.codes.PARTIAL_CONTENT:
                     self._check_continues(response, origin, have)
                 else:
                     have, origin = 0, _origin_of(response)
+                origin.url = self._url
                 self._receive(response, origin, have)
         except httpx.RequestError as error:
             raise self._cut_off(type(error).__name__) from error
         if origin.size is not None and self._size() != origin.size:
             raise self._cut_off("a reply of the wrong length")
+
+    def _check_status(self, response: httpx.Response) -> None:
+        status = response.status_code
+        raise_if_temporary(status, response.headers)
+        if status == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
+            self._discard()
+            raise TemporaryError("HTTP 416")
+        # A new address that is refused before it gave a byte has not expired, and another would only spend quota.
+        if status in _EXPIRED and callable(self._address) and self._renewed_at != self._furthest:
+            self._url, self._renewed_at = None, self._furthest
+            raise TemporaryError(f"HTTP {status}, an expired link")
+        if status not in (httpx.codes.OK, httpx.codes.PARTIAL_CONTENT):
+            raise MedalbenchError(
+                f"{response.url.host} refused the download with HTTP {status}.",
+                "Repeat the command later, or save the file in a browser and use --source.",
+            )
 
     def _receive(self, response: httpx.Response, origin: _Origin, have: int) -> None:
         chunks = response.iter_bytes()
@@ -103,18 +134,6 @@ class _Transfer:
     def _discard(self) -> None:
         self.marker.unlink(missing_ok=True)
         self.partial.unlink(missing_ok=True)
-
-
-def _check_status(response: httpx.Response, discard: Callable[[], None]) -> None:
-    status = response.status_code
-    raise_if_temporary(status, response.headers)
-    if status == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
-        discard()
-        raise TemporaryError("HTTP 416")
-    if status == httpx.codes.FORBIDDEN:
-        raise TemporaryError("HTTP 403, an expired link")
-    if status not in (httpx.codes.OK, httpx.codes.PARTIAL_CONTENT):
-        raise MedalbenchError(f"{response.url.host} answered the download with HTTP {status}.", "Use --source instead.")
 
 
 def _origin_of(response: httpx.Response) -> _Origin:

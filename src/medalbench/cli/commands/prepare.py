@@ -79,14 +79,16 @@ def _leaving_at_once_on_ctrl_c() -> Iterator[None]:
 
 def _explain_failures(outcomes: "list[Outcome]") -> None:
     """Each cause once, with the competitions that it stopped."""
-    pages, by_cause = [], dict[tuple[str, str], list[str]]()
+    from medalbench.data.downloads import rules_to_accept
+
+    unaccepted, by_cause = [], dict[tuple[str, str], list[str]]()
     for outcome in outcomes:
-        if page := getattr(outcome.error, "rules_page", None):
-            pages.append(f"  {page}")
+        if hasattr(outcome.error, "rules_page"):
+            unaccepted.append(outcome.competition_id)
         elif outcome.error:
             by_cause.setdefault((outcome.error.cause, outcome.error.next_step), []).append(outcome.competition_id)
     for (cause, next_step), ids in by_cause.items():
         tell(f"\nerror: {ids[0] if len(ids) == 1 else f'{len(ids)} competitions'}: {cause}\n{next_step}")
-    if pages:
-        tell("\n".join(["\nerror: Kaggle gives the data only after you accept the rules, in a browser:", *pages]))
+    if unaccepted:
+        tell(f"\nerror: {rules_to_accept(unaccepted)}")
         tell("Then repeat this command. Or save ID.zip from each one's Data tab, and give the folder as --source.")

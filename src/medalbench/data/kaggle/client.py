@@ -1,30 +1,51 @@
-"""The few calls of Kaggle's API that the benchmark needs."""
+"""The calls of Kaggle's API that the benchmark needs, made with the official SDK's requests and services."""
 
-import os
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import math
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import httpx
 
 from medalbench.core.errors import MedalbenchError
-from medalbench.core.text import excerpt
-from medalbench.data.http import new_client, require_url
-from medalbench.data.kaggle.credentials import NoCredentialsError, RejectedCredentialsError, find_credentials
-from medalbench.data.retries import TemporaryError, raise_if_temporary, with_retries
+from medalbench.data.kaggle.credentials import NoCredentialsError, find_credentials
+from medalbench.data.kaggle.transport import QuotaError, RefusedError, Transport
 from medalbench.data.transfer import OnProgress, download_zip
 
-_DOWNLOAD = "competitions.CompetitionApiService/DownloadDataFiles"
-_LIST_NOTEBOOKS = "kernels.KernelsApiService/ListKernels"
-_GET_NOTEBOOK = "kernels.KernelsApiService/GetKernel"
+# Their rules pages have no button. Some users could accept in the Data tab, and others not at all.
+HARD_TO_JOIN = ("detecting-insults-in-social-commentary", "the-icml-2013-whale-challenge-right-whale-redux")
+IF_CLOSED = (
+    "If that page has no button either, the competition can no longer be joined. Take ID.zip from someone who has "
+    "joined, with --source, or go on without it: reports then say how many of a suite's competitions they cover."
+)
+
+
+def rules_page(slug: str) -> str:
+    """Where a competition's rules are accepted."""
+    return f"https://www.kaggle.com/competitions/{slug}/{'data' if slug in HARD_TO_JOIN else 'rules'}"
 
 
 class RulesNotAcceptedError(MedalbenchError):
-    def __init__(self, competition_id: str) -> None:
-        self.rules_page = f"https://www.kaggle.com/competitions/{competition_id}/rules"
-        super().__init__(f"You have not accepted the rules of {competition_id}.", f"Accept them at {self.rules_page}")
+    def __init__(self, slug: str) -> None:
+        self.rules_page = rules_page(slug)
+        otherwise = f" in the Data tab. {IF_CLOSED}" if slug in HARD_TO_JOIN else ""
+        super().__init__(f"You have not accepted the rules of {slug}.", f"Accept them at {self.rules_page}{otherwise}")
+
+
+@dataclass(frozen=True)
+class CompetitionDetails:
+    title: str
+    summary: str
+    # Kaggle's name for it, such as "Area Under Receiver Operating Characteristic Curve".
+    metric: str
+    deadline: datetime | None
+    team_count: int
+    has_entered: bool
+    code_competition: bool
 
 
 @dataclass(frozen=True)
@@ -37,118 +58,99 @@ class Notebook:
 
 
 class KaggleClient:
-    """Raises NoCredentialsError at once, before any request."""
+    """Raises NoCredentialsError at once, before any request. The SDK is slow to import, so only this imports it."""
 
     def __init__(self) -> None:
-        self._credentials = find_credentials()
-        if not self._credentials:
+        credentials = find_credentials()
+        if not credentials:
             raise NoCredentialsError
-        self._url = _api_url()
-        self._http = new_client()
 
-    def check_access(self, competition_id: str) -> None:
-        """Raise what a download would raise for want of credentials or accepted rules, without starting it."""
+        import kagglesdk
+        from kagglesdk.competitions.types import competition_api_service
+        from kagglesdk.kernels.types import kernels_api_service
 
-        def ask() -> None:
-            self._send(_DOWNLOAD, {"competitionName": competition_id}).close()
+        self._transport = Transport(credentials)
+        self._competitions = kagglesdk.KaggleClient.Competitions(self._transport).competition_api_client
+        self._kernels = kagglesdk.KaggleClient.Kernels(self._transport).kernels_api_client
+        self._competition_types, self._kernel_types = competition_api_service, kernels_api_service
+        self._asking_for_a_download = threading.Lock()
+        self._quota_error: QuotaError | None = None
 
-        with_retries(ask, "Asking Kaggle")
+    def competition(self, slug: str) -> CompetitionDetails:
+        request = self._competition_types.ApiGetCompetitionRequest.from_dict({"competitionName": slug})
+        found = self._competitions.get_competition(request)
+        return CompetitionDetails(
+            title=found.title or slug,
+            summary=found.description or "",
+            metric=found.evaluation_metric or "",
+            deadline=found.deadline and found.deadline.replace(tzinfo=found.deadline.tzinfo or UTC),
+            team_count=found.team_count,
+            has_entered=found.user_has_entered,
+            code_competition=found.is_kernels_submissions_only,
+        )
 
-    def download(self, competition_id: str, target: Path, on_progress: OnProgress) -> None:
-        @contextmanager
-        def request(headers: dict[str, str]) -> Iterator[httpx.Response]:
-            with closing(self._send(_DOWNLOAD, {"competitionName": competition_id}, headers)) as reply:
-                if not reply.has_redirect_location:
-                    yield reply
-                    return
-            # The storage's URL is signed, and must not get our credentials.
-            url = reply.url.join(reply.headers["Location"])
-            with self._http.stream("GET", url, headers=headers, follow_redirects=True) as response:
-                yield response
+    def pages(self, slug: str) -> dict[str, str]:
+        """The competition's texts by their names in lower case, such as description, evaluation, data-description."""
+        request = self._competition_types.ApiListCompetitionPagesRequest.from_dict({"competitionName": slug})
+        return {page.name.lower(): page.content for page in self._competitions.list_competition_pages(request).pages}
 
-        download_zip(request, target, on_progress)
+    def leaderboard(self, slug: str) -> list[float]:
+        """Every team's score, best first: on the private leaderboard, or on the public one while there is no other."""
+        query = {"competitionName": slug, "pageSize": 200}
+        request = self._competition_types.ApiGetLeaderboardRequest.from_dict(query)
+        scores = []
+        for page in _pages(self._competitions.get_leaderboard, request):
+            for team in page.submissions:
+                with suppress(ValueError):  # A team that has no score.
+                    scores.append(float(team.score))
+        return [score for score in scores if math.isfinite(score)]
 
-    def top_notebooks(self, competition_id: str, count: int) -> list[str]:
+    def download(self, slug: str, target: Path, on_progress: OnProgress = lambda done, total: None) -> None:
+        """Ask for the file's address once, and again only if it expires: each such call spends download quota."""
+        download_zip(lambda: self._download_link(slug), target, on_progress)
+
+    def top_notebooks(self, slug: str, count: int) -> list[str]:
         """The most voted notebooks, as `owner/slug`."""
-        query = {
-            "competition": competition_id,
-            "sortBy": "VOTE_COUNT",
-            "group": "EVERYONE",
-            "pageSize": min(count, 100),
-        }
+        query = {"competition": slug, "sortBy": "VOTE_COUNT", "group": "EVERYONE", "pageSize": min(count, 100)}
         query |= {"language": "all", "kernelType": "all", "outputType": "all"}
-        refs: list[str] = []
-        while len(refs) < count:
-            page = self._call(_LIST_NOTEBOOKS, query)
-            new = [entry["ref"] for entry in page.get("kernels", []) if entry.get("ref") not in (None, *refs)]
-            refs += new
-            if not new or not page.get("nextPageToken"):
+        refs: dict[str, None] = {}
+        for page in _pages(self._kernels.list_kernels, self._kernel_types.ApiListKernelsRequest.from_dict(query)):
+            refs |= dict.fromkeys(kernel.ref for kernel in page.kernels if kernel.ref)
+            if len(refs) >= count or not page.kernels:
                 break
-            query["pageToken"] = page["nextPageToken"]
-        return refs[:count]
+        return list(refs)[:count]
 
     def notebook_source(self, ref: str) -> Notebook:
         owner, _, slug = ref.partition("/")
-        blob = self._call(_GET_NOTEBOOK, {"userName": owner, "kernelSlug": slug}).get("blob") or {}
-        is_script = blob.get("kernelType", "").lower() == "script"
-        return Notebook(ref, blob.get("source", ""), blob.get("language", "").lower(), is_script)
+        request = self._kernel_types.ApiGetKernelRequest.from_dict({"userName": owner, "kernelSlug": slug})
+        blob = self._kernels.get_kernel(request).blob or self._kernel_types.ApiKernelBlob()
+        return Notebook(ref, blob.source, blob.language.lower(), blob.kernel_type.lower() == "script")
 
-    def _call(self, method: str, body: dict[str, Any]) -> dict[str, Any]:
-        def ask() -> dict[str, Any]:
-            with closing(self._send(method, body)) as response:
-                if (content := _json_of(response)) is None:
-                    raise TemporaryError("a reply that is not JSON")
-                return content
-
-        return with_retries(ask, "Asking Kaggle")
-
-    def _send(self, method: str, body: dict[str, Any], headers: dict[str, str] | None = None) -> httpx.Response:
-        """The open reply to the first credential that is accepted."""
-        credentials = self._credentials
-        for place, credential in enumerate(credentials):
-            all_headers = {**(headers or {}), "Authorization": credential.authorization}
-            request = self._http.build_request("POST", f"{self._url}/{method}", json=body, headers=all_headers)
-            response = self._http.send(request, stream=True)
-            status, message = _failure_of(response)
-            if not status:
-                self._credentials = credentials[place:]
-                return response
-            response.close()
-            if status != httpx.codes.UNAUTHORIZED:
-                raise_if_temporary(status, response.headers)
-                raise _refusal(status, message.replace(credential.authorization.split()[-1], "..."), method, body)
-        raise RejectedCredentialsError(credentials)
+    def _download_link(self, slug: str) -> str:
+        request = self._competition_types.ApiDownloadDataFilesRequest.from_dict({"competitionName": slug})
+        with self._asking_for_a_download:
+            if self._quota_error:
+                raise self._quota_error
+            try:
+                return str(self._competitions.download_data_files(request))
+            except QuotaError as error:
+                self._quota_error = error
+                raise
+            except RefusedError as error:
+                if error.status == httpx.codes.FORBIDDEN:
+                    raise RulesNotAcceptedError(slug) from error
+                raise
 
 
-def _api_url() -> str:
-    url = os.environ.get("KAGGLE_API_URL", "").strip().rstrip("/") or "https://api.kaggle.com"
-    require_url(url, "KAGGLE_API_URL")
-    return url if url.endswith("/v1") else f"{url}/v1"
-
-
-def _json_of(response: httpx.Response) -> dict[str, Any] | None:
-    response.read()
-    try:
-        content = response.json()
-    except ValueError:
-        return None
-    return content if isinstance(content, dict) else None
-
-
-def _failure_of(response: httpx.Response) -> tuple[int, str]:
-    """The error's status and message, or 0. Kaggle may report an error in the body of an HTTP 200."""
-    is_json = "json" in response.headers.get("Content-Type", "")
-    content = (_json_of(response) if is_json or response.is_error else None) or {}
-    code = content.get("code")
-    status = code if isinstance(code, int) and code >= 400 else response.status_code
-    return (status, str(content.get("message", ""))) if status >= 400 else (0, "")
-
-
-def _refusal(status: int, message: str, method: str, body: dict[str, Any]) -> MedalbenchError:
-    # The ids are ours and cannot be mistyped, which leaves the rules as the reason for a 403.
-    if status == httpx.codes.FORBIDDEN and method == _DOWNLOAD:
-        return RulesNotAcceptedError(body["competitionName"])
-    return MedalbenchError(
-        f"Kaggle answered {method.partition('/')[2]} with HTTP {status}: {excerpt(message, 200)}.",
-        "Download the files in a browser instead.",
-    )
+def _pages(call: Callable[[Any], Any], request: Any) -> Iterator[Any]:
+    """Every page of a listing. One that goes round in a circle is an error, never a shorter list."""
+    tokens = set()
+    while True:
+        page = call(request)
+        yield page
+        if not page.next_page_token:
+            return
+        if page.next_page_token in tokens:
+            raise MedalbenchError("Kaggle sent the same page of a list twice.", "Repeat the command later.")
+        tokens.add(page.next_page_token)
+        request.page_token = page.next_page_token

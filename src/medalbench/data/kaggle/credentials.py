@@ -3,20 +3,31 @@
 import base64
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.text import decode_lossy
 
-_GET_A_TOKEN = "Create a token at https://www.kaggle.com/settings and set KAGGLE_API_TOKEN, or use --source."
+_GET_A_TOKEN = (
+    "Run `kaggle auth login`, or create a token at https://www.kaggle.com/settings and set KAGGLE_API_TOKEN. "
+    "--source needs neither."
+)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Credential:
     # Where it was found, for messages.
     place: str
     authorization: str = field(repr=False)
+    # A login's access token lasts 12 hours, and its refresh token gets another.
+    is_refreshable: bool = False
+    expires: datetime | None = None
+
+    def has_expired(self) -> bool:
+        return self.is_refreshable and self.expires is not None and self.expires <= datetime.now(UTC)
 
 
 class NoCredentialsError(MedalbenchError):
@@ -30,7 +41,10 @@ class NoCredentialsError(MedalbenchError):
 class RejectedCredentialsError(MedalbenchError):
     def __init__(self, tried: list[Credential]) -> None:
         places = " and in ".join(credential.place for credential in tried)
-        super().__init__(f"Kaggle rejected the credentials in {places} (HTTP 401).", _GET_A_TOKEN)
+        cause = f"Kaggle rejected the credentials in {places} (HTTP 401)."
+        if any(credential.place == str(_login_file()) for credential in tried):
+            cause += " The login has expired, and could not be refreshed."
+        super().__init__(cause, _GET_A_TOKEN)
 
 
 def find_credentials() -> list[Credential]:
@@ -38,7 +52,7 @@ def find_credentials() -> list[Credential]:
     tokens = {"KAGGLE_API_TOKEN": (variable and _read(Path(variable))) or variable}
     tokens |= {str(file): _read(file) for file in _token_files()}
     found = [_bearer(place, token) for place, token in tokens.items()]
-    found += [_basic(), _bearer(str(_login_file()), _read_json(_login_file()).get("access_token", ""))]
+    found += [_basic(), _login()]
     return [credential for credential in found if credential]
 
 
@@ -46,6 +60,16 @@ def _bearer(place: str, token: str) -> Credential | None:
     # The HTTP library would quote a header that it cannot send.
     sendable = token and token.isascii() and token.isprintable()
     return Credential(place, f"Bearer {token}") if sendable else None
+
+
+def _login() -> Credential | None:
+    place, stored = str(_login_file()), _read_json(_login_file())
+    login = _bearer(place, stored.get("access_token", ""))
+    if stored.get("refresh_token"):
+        login = Credential(place, login.authorization if login else "", is_refreshable=True)
+        with suppress(ValueError):
+            login.expires = datetime.fromisoformat(stored.get("access_token_expiration", "")).astimezone(UTC)
+    return login
 
 
 def _basic() -> Credential | None:

@@ -26,6 +26,8 @@ class Competition:
     metric: Metric
     answers: AnswerTable | AnswerFile
     prepare: Callable[["Context"], None]
+    # A last step, given the folder that the recipe wrote. It returns the leaks that it found there.
+    finish: Callable[["Competition", Path], tuple[str, ...]] | None = None
     # The public file that is a sample submission, or an archive of one.
     sample: str | None = "sample_submission.csv"
     flaws: tuple[Flaw, ...] = ()

@@ -57,6 +57,8 @@ class Grade(msgspec.Struct, frozen=True, kw_only=True):
     edition: Edition = "v1"
     medal_source: MedalSource = "kaggle"
     split_key_digest: str | None = None
+    # What the leak scan found in a user's competition. With any, a medal is no evidence of skill.
+    known_leaks: tuple[str, ...] = ()
     # The place among the leaderboard's teams, and the share of them that is beaten. None without a leaderboard.
     rank: int | None = None
     teams: int | None = None

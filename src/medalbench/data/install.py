@@ -43,12 +43,16 @@ def install(
             download,
             draft.folder,
             split_key=split_key,
-            answers_only=answers_only,
+            answers_only=answers_only and not competition.finish,
             extras=extras,
             sizes=sizes,
             on_written=on_written,
         )
         warnings = _check_zip(competition, download, verify) if isinstance(download, ZipArchive) else []
+        leaks = competition.finish(competition, draft.folder) if competition.finish else ()
+        warnings += [f"Its medals are marked for a leak: {leak}." for leak in leaks]
+        if answers_only:
+            shutil.rmtree(draft.public, ignore_errors=True)
         keyed = split_key is not None and ctx.has_drawn
         if split_key is not None and not keyed:
             warnings.append("Its recipe draws nothing, so the split key does not change its split.")
@@ -64,6 +68,7 @@ def install(
             split_key_digest=None if split_key is None else digest_of(split_key),
             source_digest=download.fingerprint().hex() if competition.source else None,
             revision=competition.revision,
+            known_leaks=leaks,
         )
         write_record(draft.folder / MANIFEST, manifest)
         if not answers_only:

@@ -37,6 +37,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     # The fingerprint of the folder that a user's competition was prepared from.
     source_digest: str | None = None
     revision: str | None = None
+    # What the leak scan found when a user's competition was prepared.
+    known_leaks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -97,7 +97,9 @@ class Grader:
             manifest = self._prepared.stored_manifest
         except (MedalbenchError, OSError):
             return grade
-        return replace(grade, split_key_digest=manifest.split_key_digest if manifest else None)
+        if manifest is None:
+            return grade
+        return replace(grade, split_key_digest=manifest.split_key_digest, known_leaks=manifest.known_leaks)
 
     @cached_property
     def thresholds(self) -> Thresholds:

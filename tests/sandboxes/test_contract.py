@@ -37,6 +37,14 @@ def test_an_agent_made_for_the_reference_finds_what_it_expects(rig):
     assert (ran.request.home / "submission/submission.csv").read_text() == "rows\n"
 
 
+def test_a_sandbox_runs_many_commands(rig):
+    commands = [("echo kept > note", None), ("sleep 600", 0.2), ("cat note; echo $USER >&2; touch ready; exit 3", None)]
+
+    _, slow, last = rig.run("", command=(), commands=commands, kill_at="ready").results
+
+    assert (slow.timed_out, last.code, last.stdout, last.stderr) == (True, 3, b"kept\n", b"agent\n")
+
+
 def test_the_gateway_answers_from_the_first_moment_whatever_its_paths_length(rig):
     folder = rig.folder()
     # Podman's service, which stands in for Docker's daemon, splits a path at a comma.

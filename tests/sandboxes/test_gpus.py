@@ -10,7 +10,7 @@ from medalbench.sandboxes import apptainer, bubblewrap, oci
 from medalbench.sandboxes.checks import check_setup
 from medalbench.sandboxes.choice import sandbox_named
 from medalbench.sandboxes.hardware import Gpu, device_files, visible_gpus
-from medalbench.sandboxes.home import furnish
+from medalbench.sandboxes.home import populate_workspace
 from medalbench.sandboxes.protocol import SandboxError
 from tests.support.sandboxes import fake_program, request_in, run_here
 
@@ -41,7 +41,7 @@ def devices(tmp_path):
 
 def furnished(folder, **settings):
     request = request_in(folder, "true", **settings)
-    furnish(request)
+    populate_workspace(request)
     return request
 
 

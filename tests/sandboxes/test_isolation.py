@@ -42,7 +42,12 @@ def test_hidden_folders_stay_hidden_inside_a_mounted_one(rig):
     (folder / "run/attempts/result.json").write_text("{}")
     (folder / "weights.bin").write_text("weights")
     (folder / "linked").symlink_to(folder)
-    names = ["data/private/answers.csv", "run/attempts/result.json", "workspace/kit/inside/launcher.py", "weights.bin"]
+    names = [
+        "data/private/answers.csv",
+        "run/attempts/result.json",
+        "workspace/runtime/inside/launcher.py",
+        "weights.bin",
+    ]
 
     ran = rig.run(
         readable(*(f"{place}/{name}" for place in ("/models", "/home/.cache/hub") for name in names)),

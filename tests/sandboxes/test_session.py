@@ -23,7 +23,7 @@ from medalbench.sandboxes import bubblewrap, home, protocol, session
 folder, mark = Path(sys.argv[1]), sys.argv[2]
 for number in range(24):
     request = protocol.Request(command=["sleep", mark], workspace=folder / str(number), data=folder, log=folder / "log")
-    home.furnish(request)
+    home.populate_workspace(request)
     launch = bubblewrap.launch_of(request)
     if not (host := os.fork()):
         session.Session(request, launch).wait()

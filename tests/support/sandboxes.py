@@ -36,6 +36,7 @@ class Ran:
     exit: Exit
     gaps: dict
     limits: dict
+    results: tuple = ()
 
     @property
     def output(self):
@@ -54,7 +55,7 @@ class Rig:
         lay_data(folder)
         return folder
 
-    def launch(self, script, folder=None, *, kill_at=None, host_variables=None, **settings):
+    def launch(self, script, folder=None, *, kill_at=None, commands=(), host_variables=None, **settings):
         folder = folder or self.folder()
         request = request_in(folder, script, image=self.image, **settings)
         self.person.own(folder)
@@ -66,21 +67,21 @@ class Rig:
             stdout=subprocess.PIPE,
         )
         with host.stdin:
-            pickle.dump((self.name, request, kill_at), host.stdin)
+            pickle.dump((self.name, request, kill_at, commands), host.stdin)
         return host, request
 
     def run(self, script, folder=None, **settings):
         """Run it to its end, or until it makes the file `kill_at` in its home."""
         host, request = self.launch(script, folder, **settings)
         try:
-            ended, gaps, limits = pickle.load(host.stdout)
+            ended, gaps, limits, results = pickle.load(host.stdout)
         finally:
             host.kill()
             host.wait()
             host.stdout.close()
         if isinstance(ended, Exception):
             raise ended
-        return Ran(request, ended, gaps, limits)
+        return Ran(request, ended, gaps, limits, results)
 
 
 @contextmanager

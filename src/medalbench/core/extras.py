@@ -1,7 +1,9 @@
-"""Optional dependencies."""
+"""Importing what may not be installed: our extras, and plugins."""
 
 import importlib
+import pkgutil
 from types import ModuleType
+from typing import Any
 
 from medalbench.core.errors import UsageError
 
@@ -14,4 +16,15 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise UsageError(
             f"This needs the `{extra}` extra, and {module} could not be imported ({error}).",
             f"Install it from medalbench's checkout with: pip install '.[{extra}]'",
+        ) from error
+
+
+def import_object(path: str, what: str) -> Any:
+    """What a user names as `package.module:Name`."""
+    try:
+        return pkgutil.resolve_name(path)
+    except Exception as error:
+        raise UsageError(
+            f"The {what} {path} could not be imported ({type(error).__name__}: {error}).",
+            "Write it as package.module:Class, and install that package beside medalbench.",
         ) from error

@@ -12,10 +12,10 @@ from medalbench.core.files import file_digest
 from medalbench.sandboxes.containers import environment_in_image, home_copy, launcher_script, mount_options
 from medalbench.sandboxes.gaps import gaps
 from medalbench.sandboxes.hardware import cuda_names
-from medalbench.sandboxes.home import KIT, furnish, kit_of
+from medalbench.sandboxes.home import RUNTIME, populate_workspace, runtime_dir
 from medalbench.sandboxes.layout import Bind, lay_out
 from medalbench.sandboxes.namespaces import why_no_namespaces
-from medalbench.sandboxes.programs import ask
+from medalbench.sandboxes.programs import run_program
 from medalbench.sandboxes.protocol import Enforcement, Handle, Request, SandboxError
 from medalbench.sandboxes.session import Launch, Session
 
@@ -47,8 +47,8 @@ class Apptainer:
                 "Apptainer is not installed.",
                 "Try `module load apptainer`, or install it with `conda install -c conda-forge apptainer`.",
             )
-        _, complaint = ask("apptainer", "version")
-        return why_no_namespaces("Apptainer", complaint) if complaint else None
+        _, failure = run_program("apptainer", "version")
+        return why_no_namespaces("Apptainer", failure) if failure else None
 
     def image_digest(self, image: str) -> str:
         path = _image_path(image)
@@ -57,11 +57,11 @@ class Apptainer:
         return f"sha256:{_file_digest(path, path.stat().st_size, path.stat().st_ctime_ns)}"
 
     def start(self, request: Request) -> Handle:
-        furnish(request)
+        populate_workspace(request)
         launch = launch_of(request)
-        _, complaint = ask(*_exec(request, *home_copy(request)), variables=launch.host_variables, timeout=900)
-        if complaint:
-            raise SandboxError(f"The sandbox did not start: {complaint}.", "Run: medalbench doctor")
+        _, failure = run_program(*_exec(request, *home_copy(request)), variables=launch.host_variables, timeout=900)
+        if failure:
+            raise SandboxError(f"The sandbox did not start: {failure}.", "Run: medalbench doctor")
         return Session(request, launch)
 
 
@@ -69,8 +69,8 @@ def launch_of(request: Request) -> Launch:
     environment = environment_in_image(request)
     binds = lay_out(request, environment.parts if environment else ())
     # Without the site's mounts there is no hosts file, and so no `localhost`.
-    binds.append(Bind(kit_of(request).resolve() / "inside/etc/hosts", PurePosixPath("/etc/hosts")))
-    options = [f"--pwd={KIT}", *(["--nv"] if request.gpus else [])]
+    binds.append(Bind(runtime_dir(request).resolve() / "inside/etc/hosts", PurePosixPath("/etc/hosts")))
+    options = [f"--pwd={RUNTIME}", *(["--nv"] if request.gpus else [])]
     return Launch(
         arguments=_exec(request, binds, launcher_script(environment), options),
         host_variables={name: os.environ[name] for name in _PASSED_ON if name in os.environ},

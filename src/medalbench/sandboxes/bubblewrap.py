@@ -10,10 +10,10 @@ from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.sandboxes.environment import find_environment
 from medalbench.sandboxes.gaps import gaps
 from medalbench.sandboxes.hardware import cuda_names, device_files
-from medalbench.sandboxes.home import KIT, LAUNCHER, SYSTEM_PATH, furnish
+from medalbench.sandboxes.home import LAUNCHER, RUNTIME, SYSTEM_PATH, populate_workspace
 from medalbench.sandboxes.layout import Bind, lay_out
 from medalbench.sandboxes.namespaces import why_no_namespaces
-from medalbench.sandboxes.programs import ask
+from medalbench.sandboxes.programs import run_program
 from medalbench.sandboxes.protocol import Enforcement, Handle, Request
 from medalbench.sandboxes.session import Launch, Session
 
@@ -59,14 +59,14 @@ class Bubblewrap:
                 "`conda install -c conda-forge bubblewrap`.",
             )
         trial = [program, *_confinement(), "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", program]
-        _, complaint = ask(*trial, "--version")
-        return why_no_namespaces("bubblewrap", complaint) if complaint else None
+        _, failure = run_program(*trial, "--version")
+        return why_no_namespaces("bubblewrap", failure) if failure else None
 
     def image_digest(self, image: str) -> str:
         raise UsageError(f"bubblewrap cannot run the image {image}.", "Add --sandbox podman, docker or apptainer.")
 
     def start(self, request: Request) -> Handle:
-        furnish(request)
+        populate_workspace(request)
         return Session(request, launch_of(request))
 
 
@@ -81,10 +81,10 @@ def launch_of(request: Request) -> Launch:
     arguments = [shutil.which("bwrap") or "bwrap", *_confinement(), *_kernel_folders(request)]
     for link in filter(Path.is_symlink, system):
         arguments += ["--symlink", str(link.readlink()), str(link)]
-    arguments += _stand_ins(binds)
+    arguments += _substitutes(binds)
     for bind in binds:
         arguments += ["--bind" if bind.writable else "--ro-bind", str(bind.host), str(bind.inside)]
-    arguments += ["--remount-ro", "/", "--chdir", KIT, "--", str(environment.python), *LAUNCHER]
+    arguments += ["--remount-ro", "/", "--chdir", RUNTIME, "--", str(environment.python), *LAUNCHER]
     variables = {"PATH": SYSTEM_PATH, "CUDA_VISIBLE_DEVICES": cuda_names(request.gpus)}
     # Bubblewrap itself gets no variables, or /proc/1/environ might show them.
     return Launch(arguments=arguments, variables=variables, environment=environment)
@@ -103,14 +103,14 @@ def _kernel_folders(request: Request) -> Iterator[str]:
     yield from ("--tmpfs", "/dev/shm", "--remount-ro", "/dev")
 
 
-def _stand_ins(binds: list[Bind]) -> Iterator[str]:
+def _substitutes(binds: list[Bind]) -> Iterator[str]:
     """What programs expect of a machine, made up so that nothing of the host's shows."""
     for name in _OWN_SETTINGS:
-        yield from ("--symlink", f"{KIT}/inside/etc/{name}", f"/etc/{name}")
+        yield from ("--symlink", f"{RUNTIME}/inside/etc/{name}", f"/etc/{name}")
     yield from ("--symlink", "/tmp", "/var/tmp")
     if not any(bind.inside.is_relative_to(_CONDA) or _CONDA.is_relative_to(bind.inside) for bind in binds):
         for name in ("bin", "etc"):
-            yield from ("--symlink", f"{KIT}/inside/conda/{name}", f"{_CONDA}/{name}")
+            yield from ("--symlink", f"{RUNTIME}/inside/conda/{name}", f"{_CONDA}/{name}")
         yield from ("--symlink", "/home/.local", f"{_CONDA}/envs/agent")
 
 
@@ -121,4 +121,4 @@ def _has_option(option: str) -> bool:
 
 @cache
 def _help_words(program: str) -> list[str]:
-    return ask(program, "--help")[0].split()
+    return run_program(program, "--help")[0].split()

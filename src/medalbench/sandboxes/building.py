@@ -11,7 +11,7 @@ from medalbench.core.progress import tell
 from medalbench.sandboxes.choice import choose_sandbox, working_engines
 from medalbench.sandboxes.home import FOLDERS, HOME
 from medalbench.sandboxes.oci import Engine
-from medalbench.sandboxes.programs import ask
+from medalbench.sandboxes.programs import run_program
 
 STANDARD_IMAGE = "medalbench-env"
 # The base that the reference's agents name. Where the user has not built that one, ours stands in.
@@ -50,7 +50,7 @@ def build_agent_image(engine: Engine, image: str, recipe: Path, context: Path, a
         build_standard_image(engine)
     if _REFERENCE_IMAGE in missing:
         tell(f"There is no image {_REFERENCE_IMAGE}, so {STANDARD_IMAGE} gets that name too.")
-        ask(engine.name, "tag", STANDARD_IMAGE, _REFERENCE_IMAGE)
+        run_program(engine.name, "tag", STANDARD_IMAGE, _REFERENCE_IMAGE)
     places = [f"{variable}={HOME}/{folder}" for variable, folder in FOLDERS.items()]
     _build(engine, image, recipe, context, [*places, *arguments])
 

@@ -7,15 +7,15 @@ from pathlib import Path, PurePosixPath
 
 from medalbench.core.errors import UsageError
 from medalbench.sandboxes.hardware import visible_gpus
-from medalbench.sandboxes.home import HOME, KIT, PLACES
-from medalbench.sandboxes.programs import last_words
+from medalbench.sandboxes.home import HOME, PLACES, RUNTIME
+from medalbench.sandboxes.programs import last_lines
 from medalbench.sandboxes.protocol import Mount, Request, Sandbox, SandboxError
 from medalbench.sandboxes.workspace import remove_workspace
 
 # A mount may lie below these, but not on or above them.
 _KEPT = ("/bin", "/etc", "/lib", "/lib64", "/sbin", "/tmp", "/usr", *(f"{HOME}/{name}" for name in PLACES.values()))
 # Nor below these.
-_CLOSED = ("/dev", "/proc", "/sys", KIT, f"{HOME}/data", f"{HOME}/submission", f"{HOME}/.local")
+_CLOSED = ("/dev", "/proc", "/sys", RUNTIME, f"{HOME}/data", f"{HOME}/submission", f"{HOME}/.local")
 
 
 def parse_mount(text: str) -> Mount:
@@ -77,7 +77,7 @@ def check_setup(
         with sandbox.start(request) as handle:
             ended = handle.wait(300)
         if ended is None or ended.code:
-            said = last_words(log.read_text(errors="replace"))
+            said = last_lines(log.read_text(errors="replace"))
             raise UsageError(f"Python does not start in {sandbox.name}: {said}.", "Check --env and --image.")
     except SandboxError as error:
         raise UsageError(error.cause, error.next_step) from error

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from medalbench.core.errors import UsageError, unknown_name
+from medalbench.core.extras import import_object
 from medalbench.sandboxes import apptainer, bubblewrap, oci, unisolated
 from medalbench.sandboxes.protocol import Sandbox
 
@@ -12,7 +13,10 @@ _ALIASES = {"bwrap": "bubblewrap", "singularity": "apptainer"}
 
 
 def sandbox_named(name: str) -> Sandbox:
-    """The back end, whether or not it works on this machine."""
+    """The back end, whether or not it works on this machine. A third party's is named `package.module:Class`."""
+    if ":" in name:
+        plugin: Sandbox = import_object(name.strip(), "sandbox")()
+        return plugin
     typed = name.strip().lower()
     match _ALIASES.get(typed, typed):
         case "bubblewrap":

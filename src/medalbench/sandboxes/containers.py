@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from medalbench.core.errors import UsageError
 from medalbench.sandboxes.environment import Environment, find_environment
-from medalbench.sandboxes.home import KIT, LAUNCHER
+from medalbench.sandboxes.home import LAUNCHER, RUNTIME
 from medalbench.sandboxes.layout import Bind
 from medalbench.sandboxes.protocol import Request
 
@@ -19,7 +19,7 @@ done
 echo "The image has no Python. Add one to it, or bring one with --env." >&2
 exit 127
 """
-_IMAGES_HOME = f"{KIT}-home"
+_IMAGES_HOME = f"{RUNTIME}-home"
 
 
 def environment_in_image(request: Request) -> Environment | None:

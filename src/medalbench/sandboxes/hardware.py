@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from medalbench.sandboxes.programs import ask
+from medalbench.sandboxes.programs import run_program
 from medalbench.sandboxes.protocol import SandboxError
 
 _SHARED_DEVICES = ("nvidiactl", "nvidia-uvm", "nvidia-uvm-tools", "nvidia-modeset")
@@ -82,8 +82,8 @@ def _listed() -> list[tuple[Gpu, str]]:
 
 
 def _nvidia_smi(*arguments: str) -> str:
-    output, complaint = ask("nvidia-smi", *arguments)
-    return "" if complaint else output
+    output, failure = run_program("nvidia-smi", *arguments)
+    return "" if failure else output
 
 
 class Hardware(msgspec.Struct, frozen=True, kw_only=True):

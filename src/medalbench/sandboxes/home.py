@@ -9,7 +9,7 @@ from medalbench.sandboxes.protocol import GATEWAY_PORT, Request
 
 HOME = "/home"
 # Our own files in the sandbox: the launcher, its control socket and the gateway's socket.
-KIT = "/run/medalbench"
+RUNTIME = "/run/medalbench"
 LAUNCHER = ("-E", "-s", "-B", "-m", "inside.launcher")
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin:/usr/local/cuda/bin"
 
@@ -24,17 +24,17 @@ PLACES = {
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMEXPR_MAX_THREADS")
 
 
-def kit_of(request: Request) -> Path:
-    return request.workspace / "kit"
+def runtime_dir(request: Request) -> Path:
+    return request.workspace / "runtime"
 
 
-def furnish(request: Request, kit: str = KIT, port: int = GATEWAY_PORT) -> None:
-    """Fill the workspace. `kit` and `port` are as the agent will see them."""
+def populate_workspace(request: Request, runtime: str = RUNTIME, port: int = GATEWAY_PORT) -> None:
+    """Fill the workspace. `runtime` and `port` are as the agent will see them."""
     for folder in (*(request.home / name for name in FOLDERS.values()), request.workspace / "tmp"):
         folder.mkdir(parents=True, exist_ok=True)
     # Other users of the machine must not reach the control socket, or a setuid file that the agent makes.
     request.workspace.chmod(0o700)
-    inside = kit_of(request) / "inside"
+    inside = runtime_dir(request) / "inside"
     shutil.copytree(
         Path(__file__).with_name("inside"),
         inside,
@@ -46,7 +46,7 @@ def furnish(request: Request, kit: str = KIT, port: int = GATEWAY_PORT) -> None:
     for name, text in request.texts.items():
         (request.home / name).write_text(text, encoding="utf-8")
     script = request.home / PLACES["VALIDATE_SCRIPT"]
-    validate = shlex.join(["python", "-I", "-S", f"{kit}/inside/validate.py", str(port)])
+    validate = shlex.join(["python", "-I", "-S", f"{runtime}/inside/validate.py", str(port)])
     script.write_text(f'#!/bin/sh\nexec {validate} "${{1:-$SUBMISSION_DIR/submission.csv}}"\n')
     script.chmod(0o755)
 

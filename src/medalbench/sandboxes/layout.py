@@ -7,7 +7,7 @@ from pathlib import Path, PurePath, PurePosixPath
 
 from medalbench.core.errors import UsageError
 from medalbench.sandboxes.benchmark_source import is_benchmark_package, source_folders
-from medalbench.sandboxes.home import HOME, KIT, kit_of
+from medalbench.sandboxes.home import HOME, RUNTIME, runtime_dir
 from medalbench.sandboxes.protocol import Mount, Request, SandboxError
 
 DATA = f"{HOME}/data"
@@ -31,8 +31,8 @@ def lay_out(request: Request, shown: Iterable[Path]) -> list[Bind]:
     binds = [
         _bind(request.home, HOME, writable=True),
         _bind(request.workspace / "tmp", "/tmp", writable=True),
-        _bind(kit_of(request), KIT),
-        *([_bind(request.gateway, f"{KIT}/gateway.sock")] if request.gateway else []),
+        _bind(runtime_dir(request), RUNTIME),
+        *([_bind(request.gateway, f"{RUNTIME}/gateway.sock")] if request.gateway else []),
         *_data(request),
         *visible,
         *_masks(request, visible),
@@ -76,13 +76,13 @@ def _data(request: Request) -> Iterator[Bind]:
     entries = [entry for entry in request.data.iterdir() if entry.name not in request.over_data]
     crowded = len(entries) > _MAX_DATA_MOUNTS
     if crowded:
-        yield _bind(request.data, f"{KIT}/data")
+        yield _bind(request.data, f"{RUNTIME}/data")
     for position, entry in enumerate(sorted(entries, key=lambda entry: not entry.is_dir())):
         if entry.is_symlink():
             # Mounting it would follow it on the host, perhaps to the answers.
             (top / entry.name).symlink_to(entry.readlink())
         elif position >= _MAX_DATA_MOUNTS:
-            (top / entry.name).symlink_to(f"{KIT}/data/{entry.name}")
+            (top / entry.name).symlink_to(f"{RUNTIME}/data/{entry.name}")
         else:
             yield _bind(entry, f"{DATA}/{entry.name}")
 

@@ -6,17 +6,17 @@ from pathlib import Path
 import psutil
 
 
-def held_below(root: psutil.Process) -> int:
+def tree_memory(root: psutil.Process) -> int:
     """The bytes that its descendants hold. A shared page counts once, and a mapped data file not at all."""
     total = 0
     with suppress(psutil.Error):
         for process in root.children(recursive=True):
             with suppress(psutil.Error):
-                total += _held_by(process)
+                total += _process_memory(process)
     return total
 
 
-def _held_by(process: psutil.Process) -> int:
+def _process_memory(process: psutil.Process) -> int:
     try:
         lines = Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()[1:]
         sizes = {name: int(kib) * 1024 for name, kib, _ in map(str.split, lines)}

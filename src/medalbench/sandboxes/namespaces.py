@@ -27,8 +27,8 @@ _RESTRICTIONS = (
 _OTHERWISE = "It needs user namespaces and a /proc of its own, which a container around medalbench often forbids."
 
 
-def why_no_namespaces(program: str, complaint: str, settings: Path = Path("/proc/sys")) -> MedalbenchError:
-    cause = f"{program} is installed, but cannot make a sandbox: {complaint}."
+def why_no_namespaces(program: str, failure: str, settings: Path = Path("/proc/sys")) -> MedalbenchError:
+    cause = f"{program} is installed, but cannot make a sandbox: {failure}."
     for setting, forbidding, next_step in _RESTRICTIONS:
         with suppress(OSError):
             if (settings / setting).read_text().strip() == forbidding:

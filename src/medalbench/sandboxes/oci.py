@@ -14,10 +14,10 @@ from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.sandboxes.containers import environment_in_image, home_copy, launcher_script, mount_options
 from medalbench.sandboxes.gaps import gaps
 from medalbench.sandboxes.hardware import cuda_names
-from medalbench.sandboxes.home import KIT, furnish
+from medalbench.sandboxes.home import RUNTIME, populate_workspace
 from medalbench.sandboxes.layout import Bind, lay_out
 from medalbench.sandboxes.namespaces import why_no_namespaces
-from medalbench.sandboxes.programs import ask, last_words
+from medalbench.sandboxes.programs import last_lines, run_program
 from medalbench.sandboxes.protocol import Enforcement, Handle, Request, SandboxError
 from medalbench.sandboxes.session import Launch, Session
 
@@ -52,11 +52,11 @@ class Engine(ABC):
     def _device_options(self, request: Request) -> list[str]: ...
 
     def has_image(self, image: str) -> bool:
-        return not ask(self.name, "image", "inspect", "--", image)[1]
+        return not run_program(self.name, "image", "inspect", "--", image)[1]
 
     def image_digest(self, image: str) -> str:
-        digest, complaint = ask(self.name, "image", "inspect", "--format={{.Id}}", "--", image)
-        if complaint:
+        digest, failure = run_program(self.name, "image", "inspect", "--format={{.Id}}", "--", image)
+        if failure:
             raise UsageError(
                 f"{self.name} has no image {image}.",
                 f"Build it with `medalbench build [AGENT] --sandbox {self.name}`, or fetch it with `{self.name} pull`.",
@@ -64,17 +64,17 @@ class Engine(ABC):
         return "sha256:" + digest.removeprefix("sha256:")
 
     def start(self, request: Request) -> Handle:
-        furnish(request)
+        populate_workspace(request)
         launch = self.launch_of(request)
-        _, complaint = ask(*self._run(request, *home_copy(request)), timeout=900)
-        if complaint:
-            raise SandboxError(f"The sandbox did not start: {complaint}.", "Run: medalbench doctor")
+        _, failure = run_program(*self._run(request, *home_copy(request)), timeout=900)
+        if failure:
+            raise SandboxError(f"The sandbox did not start: {failure}.", "Run: medalbench doctor")
         return Session(request, launch)
 
     def launch_of(self, request: Request) -> Launch:
         environment = environment_in_image(request)
         binds = lay_out(request, environment.parts if environment else ())
-        options = [f"--workdir={KIT}", f"--shm-size={request.shm_size}", *self._device_options(request)]
+        options = [f"--workdir={RUNTIME}", f"--shm-size={request.shm_size}", *self._device_options(request)]
         if request.log is None:
             options += ["--interactive", *(["--tty"] if os.isatty(0) else [])]
         return Launch(
@@ -99,8 +99,8 @@ class Podman(Engine):
     def problem(self) -> MedalbenchError | None:
         if not shutil.which("podman"):
             return MedalbenchError("Podman is not installed.", "Install it with `sudo apt install podman`.")
-        _, complaint = ask("podman", "images", "--quiet")
-        return why_no_namespaces("Podman", complaint) if complaint else None
+        _, failure = run_program("podman", "images", "--quiet")
+        return why_no_namespaces("Podman", failure) if failure else None
 
     def _user_options(self) -> list[str]:
         return ["--user=0:0"]
@@ -119,10 +119,10 @@ class Docker(Engine):
     def problem(self) -> MedalbenchError | None:
         if not shutil.which("docker"):
             return MedalbenchError("Docker is not installed.", "Install it with `sudo apt install docker.io`.")
-        facts, complaint = self._daemon
-        if complaint:
+        facts, failure = self._daemon
+        if failure:
             return MedalbenchError(
-                f"Docker's daemon does not answer: {complaint.partition('. ')[0]}.",
+                f"Docker's daemon does not answer: {failure.partition('. ')[0]}.",
                 "Start it, and make sure that you are in the group `docker`.",
             )
         if "ServerVersion" not in facts:
@@ -131,12 +131,12 @@ class Docker(Engine):
 
     @cached_property
     def _daemon(self) -> tuple[dict[str, Any], str]:
-        said, complaint = ask("docker", "info", "--format={{json .}}")
+        said, failure = run_program("docker", "info", "--format={{json .}}")
         try:
             facts = json.loads(said)
         except ValueError:
-            return {}, complaint or "its answer is not JSON"
-        return facts, last_words("\n".join(facts.get("ServerErrors") or [])) or complaint
+            return {}, failure or "its answer is not JSON"
+        return facts, last_lines("\n".join(facts.get("ServerErrors") or [])) or failure
 
     def _user_options(self) -> list[str]:
         rootless = "name=rootless" in (self._daemon[0].get("SecurityOptions") or [])

@@ -1,11 +1,11 @@
-"""Asking the programs that the back ends rest on."""
+"""Running the programs that the back ends depend on."""
 
 import subprocess
 from collections.abc import Mapping
 
 
-def ask(*command: str, variables: Mapping[str, str] | None = None, timeout: float = 120) -> tuple[str, str]:
-    """A program's output, and its complaint if it failed."""
+def run_program(*command: str, variables: Mapping[str, str] | None = None, timeout: float = 120) -> tuple[str, str]:
+    """A program's output, and the reason if it failed."""
     try:
         done = subprocess.run(
             command, env=variables, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=timeout
@@ -14,11 +14,11 @@ def ask(*command: str, variables: Mapping[str, str] | None = None, timeout: floa
         return "", f"no answer in {timeout:.0f} seconds"
     except OSError as error:
         return "", str(error)
-    complaint = last_words(done.stderr) or f"exit status {done.returncode}"
-    return done.stdout.strip(), complaint if done.returncode else ""
+    failure = last_lines(done.stderr) or f"exit status {done.returncode}"
+    return done.stdout.strip(), failure if done.returncode else ""
 
 
-def last_words(output: str) -> str:
+def last_lines(output: str) -> str:
     """What a failed program said last, on one line, less the pointer to its --help."""
     lines = [line.strip() for line in output.splitlines() if line.strip() and "--help'" not in line]
     return " ".join(lines[-3:]).rstrip(".")

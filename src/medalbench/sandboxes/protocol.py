@@ -9,6 +9,8 @@ from medalbench.core.errors import MedalbenchError
 
 GATEWAY_PORT = 5000
 GATEWAY_URL = f"http://localhost:{GATEWAY_PORT}"
+# What `exec` keeps of each stream, unless it is told otherwise.
+MAX_OUTPUT = 2**20
 
 # `enforced`: the agent cannot keep more than its share. `advisory`: it is given its share, and could take more.
 Enforcement = Literal["enforced", "advisory"]
@@ -28,12 +30,13 @@ class Mount:
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """One command to run. Write paths and the port as the agent sees them: `/home/data`, `localhost:5000`.
+    """One sandbox to start. Write paths and the port as the agent sees them: `/home/data`, `localhost:5000`.
 
-    Without a sandbox they differ by attempt, and are rewritten in `command`, `variables` and `texts`.
+    Without isolation they differ by attempt, and are rewritten in commands, `variables` and `texts`.
     """
 
-    command: Sequence[str]
+    # The sandbox ends with this command. Without one, it lasts until it is killed.
+    command: Sequence[str] = ()
     # A private host folder. Its `home` becomes /home, and may be filled beforehand; the rest is the sandbox's.
     workspace: Path
     # Becomes /home/data, read-only. `over_data` adds or replaces files at its top, by name.
@@ -73,11 +76,31 @@ class Exit:
     peak_memory: int = 0
 
 
+@dataclass(frozen=True)
+class ExecResult:
+    """What `exec` gives. A stream that is `truncated` has lost its middle."""
+
+    code: int
+    stdout: bytes = b""
+    stderr: bytes = b""
+    timed_out: bool = False
+    truncated: bool = False
+
+
 class Handle(Protocol):
-    """A started command. Once it has given an `Exit`, or its `with` block is left, none of its processes is alive."""
+    """A started sandbox. Once it has given an `Exit`, or its `with` block is left, none of its processes is alive."""
+
+    def exec(
+        self, argv: Sequence[str], timeout: float | None = None, *, stdin: bytes = b"", max_output: int = MAX_OUTPUT
+    ) -> ExecResult:
+        """Run a command in /home, beside any others. What it starts in the background goes on after it.
+
+        One that times out or floods its output is killed with its children, and the sandbox goes on. Once the sandbox
+        has ended, every command gives the code of a kill.
+        """
 
     def wait(self, timeout: float | None = None) -> Exit | None:
-        """The end, or None if the command still runs after `timeout` seconds. Raises SandboxError."""
+        """The end, or None if the sandbox still runs after `timeout` seconds. Raises SandboxError."""
 
     def memory(self) -> int:
         """The bytes that all its processes hold now."""
@@ -106,7 +129,7 @@ class Sandbox(Protocol):
         """How it holds `cpus`, `memory`, `gpus` and `shm_size`."""
 
     def problem(self) -> MedalbenchError | None:
-        """Why it cannot be used on this machine, and how to mend that; None if it can."""
+        """Why it cannot be used on this machine, and how to fix that; None if it can."""
 
     def image_digest(self, image: str) -> str:
         """What identifies the image's content. Raises UsageError if it is absent, or this back end takes none."""

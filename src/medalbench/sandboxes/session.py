@@ -8,7 +8,7 @@ import struct
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,11 +17,11 @@ from typing import Self
 import psutil
 
 from medalbench.sandboxes.environment import Environment
-from medalbench.sandboxes.home import HOME, kit_of, standard_variables
-from medalbench.sandboxes.memory import held_below
+from medalbench.sandboxes.home import HOME, runtime_dir, standard_variables
+from medalbench.sandboxes.memory import tree_memory
 from medalbench.sandboxes.output import Output
-from medalbench.sandboxes.programs import last_words
-from medalbench.sandboxes.protocol import GATEWAY_PORT, Exit, Request, SandboxError
+from medalbench.sandboxes.programs import last_lines
+from medalbench.sandboxes.protocol import GATEWAY_PORT, MAX_OUTPUT, ExecResult, Exit, Request, SandboxError
 
 _KILLED = 128 + signal.SIGKILL
 # Apptainer may unpack a whole image first.
@@ -42,6 +42,8 @@ class Launch:
     home: str = HOME
     # Set where the sandbox has no network namespace, and so no port 5000 of its own.
     listener: socket.socket | None = None
+    # Rewrites the contract's paths and port in a command, where the sandbox has others.
+    translate: Callable[[str], str] = str
 
 
 class Session:
@@ -49,6 +51,7 @@ class Session:
 
     def __init__(self, request: Request, launch: Launch) -> None:
         self._limit = request.memory
+        self._translate = launch.translate
         self._contained = launch.listener is None
         self._output = Output(request.log, request.max_log_size) if request.log else None
         self._launcher: psutil.Process | None = None
@@ -60,6 +63,21 @@ class Session:
         self._start(request, launch)
         threading.Thread(target=self._watch, daemon=True).start()
 
+    def exec(
+        self, argv: Sequence[str], timeout: float | None = None, *, stdin: bytes = b"", max_output: int = MAX_OUTPUT
+    ) -> ExecResult:
+        assert self._control
+        request = {"argv": list(map(self._translate, argv)), "timeout": timeout, "max_output": max_output}
+        channel, far_end = socket.socketpair()
+        with channel, channel.makefile("rb") as reply, suppress(OSError, ValueError):
+            with far_end:
+                socket.send_fds(self._control, [b"x"], [far_end.fileno()])
+            channel.sendall(json.dumps({**request, "stdin": len(stdin)}).encode() + b"\n" + stdin)
+            fields = json.loads(reply.readline(1024))
+            stdout, stderr = (reply.read(size) for size in fields.pop("sizes"))
+            return ExecResult(stdout=stdout, stderr=stderr, **fields)
+        return ExecResult(_KILLED)
+
     def wait(self, timeout: float | None = None) -> Exit | None:
         if not self._ended.wait(timeout):
             return None
@@ -68,12 +86,12 @@ class Session:
         return self._exit()
 
     def memory(self) -> int:
-        return held_below(self._launcher) if self._launcher else 0
+        return tree_memory(self._launcher) if self._launcher else 0
 
     def kill(self) -> Exit:
         if not self._ended.is_set():
             self._killed = True
-            self._let_go()
+            self._disconnect()
             self._ended.wait()
         return self._exit()
 
@@ -87,10 +105,10 @@ class Session:
         return Exit(_KILLED if self._code is None else self._code, self._out_of_memory, self._peak)
 
     def _start(self, request: Request, launch: Launch) -> None:
-        with socket.socket(socket.AF_UNIX) as door:
+        with socket.socket(socket.AF_UNIX) as server:
             try:
-                _bind(door, kit_of(request))
-                self._process = _spawn(launch, kit_of(request), self._output)
+                _bind(server, runtime_dir(request))
+                self._process = _spawn(launch, runtime_dir(request), self._output)
             except OSError as error:
                 raise SandboxError(f"Cannot start the sandbox: {error}.", "Run: medalbench doctor") from error
             finally:
@@ -99,30 +117,30 @@ class Session:
             started = False
             try:
                 with suppress(OSError):
-                    started = self._greet(door, _orders(request, launch))
+                    started = self._handshake(server, _settings(request, launch))
             finally:
                 if not started:
-                    door.close()
-                    said = self._wind_up(patience=2)
+                    server.close()
+                    last_output = self._await_exit(timeout=2)
         if not started:
-            reason = last_words(said) or f"{launch.arguments[0]} did not get as far as the agent"
+            reason = last_lines(last_output) or f"{launch.arguments[0]} did not get as far as the agent"
             raise SandboxError(f"The sandbox did not start: {reason}.", "Run: medalbench doctor")
 
-    def _greet(self, door: socket.socket, orders: bytes) -> bool:
+    def _handshake(self, server: socket.socket, settings: bytes) -> bool:
         deadline = time.monotonic() + _START_SECONDS
-        door.settimeout(0.05)
+        server.settimeout(0.05)
         while not self._control:
             if self._process.poll() is not None or time.monotonic() > deadline:
                 return False
             with suppress(TimeoutError):
-                self._control, _ = door.accept()
-        door.close()
+                self._control, _ = server.accept()
+        server.close()
         # The kernel gives the launcher's id as we see it, whatever namespaces and daemons lie between.
         pid, _, _ = struct.unpack("3i", self._control.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
         with suppress(psutil.Error):
             self._launcher = psutil.Process(pid) if pid else None
         self._control.settimeout(_START_SECONDS)
-        self._control.sendall(orders)
+        self._control.sendall(settings)
         return self._control.recv(len(b"started\n")) == b"started\n"
 
     def _watch(self) -> None:
@@ -143,7 +161,7 @@ class Session:
                     return
         finally:
             try:
-                self._wind_up(patience=_END_SECONDS)
+                self._await_exit(timeout=_END_SECONDS)
             finally:
                 self._ended.set()
 
@@ -153,9 +171,9 @@ class Session:
         # Pages are counted twice if a process forks during the count, so one high figure is not enough.
         if self._limit and held > self._limit and self.memory() > self._limit:
             self._killed = self._out_of_memory = True
-            self._let_go()
+            self._disconnect()
 
-    def _let_go(self) -> None:
+    def _disconnect(self) -> None:
         if self._control:
             with suppress(OSError):
                 self._control.shutdown(socket.SHUT_RDWR)
@@ -164,18 +182,18 @@ class Session:
             with suppress(psutil.Error):
                 self._launcher.kill() if self._contained else self._launcher.resume()
 
-    def _wind_up(self, patience: float) -> str:
+    def _await_exit(self, timeout: float) -> str:
         """Return, with the last output, only when nothing is left that could write a file."""
         if self._code is None:
-            self._let_go()
+            self._disconnect()
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(patience)
+            self._process.wait(timeout)
         self._process.kill()
         self._process.wait()
         if not self._contained and self._code is None and self._output:
             with suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGKILL)
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + timeout
         while self._launcher and _is_alive(self._launcher) and time.monotonic() < deadline:
             time.sleep(0.005)
         if self._control:
@@ -183,21 +201,21 @@ class Session:
         return self._output.finish() if self._output else ""
 
 
-def _bind(door: socket.socket, folder: Path) -> None:
+def _bind(server: socket.socket, folder: Path) -> None:
     # A socket's path holds 108 bytes, and the folder's may be longer.
     descriptor = os.open(folder, os.O_PATH)
     try:
-        door.bind(f"/proc/self/fd/{descriptor}/control.sock")
+        server.bind(f"/proc/self/fd/{descriptor}/control.sock")
     finally:
         os.close(descriptor)
-    door.listen(1)
+    server.listen(1)
 
 
-def _spawn(launch: Launch, kit: Path, output: Output | None) -> "subprocess.Popen[bytes]":
+def _spawn(launch: Launch, runtime: Path, output: Output | None) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         launch.arguments,
         env=launch.host_variables,
-        cwd=kit,
+        cwd=runtime,
         stdin=subprocess.DEVNULL if output else None,
         stdout=output.pipe if output else None,
         stderr=output.pipe if output else None,
@@ -207,11 +225,11 @@ def _spawn(launch: Launch, kit: Path, output: Output | None) -> "subprocess.Pope
     )
 
 
-def _orders(request: Request, launch: Launch) -> bytes:
+def _settings(request: Request, launch: Launch) -> bytes:
     port = launch.listener.getsockname()[1] if launch.listener else GATEWAY_PORT
     terminal = {} if request.log else {"TERM": os.environ.get("TERM", "dumb")}
-    orders = {
-        "command": list(request.command),
+    settings = {
+        "command": list(map(launch.translate, request.command)),
         "variables": {
             **standard_variables(request, launch.home, port),
             **terminal,
@@ -226,7 +244,7 @@ def _orders(request: Request, launch: Launch) -> bytes:
         "in_image": launch.environment is None,
         "user_site": launch.environment.user_site if launch.environment else None,
     }
-    return json.dumps(orders).encode() + b"\n"
+    return json.dumps(settings).encode() + b"\n"
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -4,14 +4,15 @@ import os
 import re
 import shutil
 import socket
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.sandboxes.environment import find_environment
 from medalbench.sandboxes.gaps import gaps
 from medalbench.sandboxes.hardware import cuda_names
-from medalbench.sandboxes.home import HOME, LAUNCHER, PLACES, SYSTEM_PATH, furnish, kit_of
+from medalbench.sandboxes.home import HOME, LAUNCHER, PLACES, SYSTEM_PATH, populate_workspace, runtime_dir
 from medalbench.sandboxes.protocol import GATEWAY_PORT, Enforcement, Handle, Request
 from medalbench.sandboxes.session import Launch, Session
 
@@ -44,8 +45,14 @@ class Unisolated:
         # The port stays ours from here on, so no other attempt can take it.
         with socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN) as listener:
             port = listener.getsockname()[1]
-            request = _translate(replace(request, workspace=request.workspace.absolute()), port)
-            furnish(request, str(kit_of(request)), port)
+            request = replace(request, workspace=request.workspace.absolute())
+            translate = _translator(request, port)
+            request = replace(
+                request,
+                variables={name: translate(value) for name, value in request.variables.items()},
+                texts={name: translate(text) for name, text in request.texts.items()},
+            )
+            populate_workspace(request, str(runtime_dir(request)), port)
             _link(request)
             variables = {"PATH": SYSTEM_PATH, "TMPDIR": str(request.workspace / "tmp")}
             launch = Launch(
@@ -55,27 +62,19 @@ class Unisolated:
                 environment=environment,
                 home=str(request.home),
                 listener=listener,
+                translate=translate,
             )
             return Session(request, launch)
 
 
-def _translate(request: Request, port: int) -> Request:
+def _translator(request: Request, port: int) -> Callable[[str], str]:
     """Put this attempt's paths and port for the contract's. Other paths under /home are the user's own, and stay."""
     places = {f"{HOME}/{name}": str(request.home / name) for name in (*PLACES.values(), *request.texts)}
     places |= {mount.inside: str(mount.host.absolute()) for mount in request.mounts}
     places |= {f"{host}:{GATEWAY_PORT}": f"{host}:{port}" for host in ("localhost", "127.0.0.1")}
     paths = "|".join(re.escape(place) for place in sorted(places, key=len, reverse=True))
     pattern = re.compile(rf"(?:(?<=//)|(?<![\w./~]))(?:{paths})(?![\w-])")
-
-    def translated(text: str) -> str:
-        return pattern.sub(lambda match: places[match[0]], text)
-
-    return replace(
-        request,
-        command=[translated(word) for word in request.command],
-        variables={name: translated(value) for name, value in request.variables.items()},
-        texts={name: translated(text) for name, text in request.texts.items()},
-    )
+    return partial(pattern.sub, lambda match: places[match[0]])
 
 
 def _link(request: Request) -> None:
@@ -87,4 +86,4 @@ def _link(request: Request) -> None:
         if entry.name not in request.over_data:
             (data / entry.name).symlink_to(entry)
     if request.gateway:
-        (kit_of(request) / "gateway.sock").symlink_to(request.gateway.absolute())
+        (runtime_dir(request) / "gateway.sock").symlink_to(request.gateway.absolute())

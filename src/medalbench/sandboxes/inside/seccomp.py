@@ -24,7 +24,7 @@ _SET_FILTER = 1
 _KEEP_SPEED = 4
 
 
-def shield_launcher() -> None:
+def protect_launcher() -> None:
     """From here on, a process can set only its own limits. Where the kernel takes no filter, nothing changes."""
     if os.uname().machine not in _CALLS:
         return

@@ -1,8 +1,9 @@
 BIN := .venv/bin
 # Tests start many processes, and each would compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
+PARALLEL := -n auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo install test test-system test-extended lint docs constraints
+.PHONY: demo install test test-slow test-system test-extended lint docs constraints
 
 demo: install
 	$(BIN)/medalbench demo
@@ -11,11 +12,15 @@ install: .venv/installed
 	@scripts/install-bubblewrap.sh
 
 test: install .venv/installed-dev
-	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
+	$(BIN)/pytest -q $(PARALLEL)
+
+test-slow: install .venv/installed-dev
+	$(BIN)/pytest -q $(PARALLEL) -m 'slow and not (system or extended)' --durations 10
 
 # Needs the real components that the scripts in .ci/setup.d install; a test skips if its own is missing.
+# One at a time, as each starts daemons that need the cores.
 test-system: install .venv/installed-dev
-	$(BIN)/pytest -q -m '(slow or system) and not extended' --durations 10
+	$(BIN)/pytest -q -m 'system and not extended' --durations 10
 
 test-extended: install .venv/installed-dev
 	$(BIN)/pytest -q -m extended --durations 10

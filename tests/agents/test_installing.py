@@ -1,10 +1,21 @@
+import os
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 from medalbench.agents.installing import install
 from medalbench.agents.loading import load_agent
 from medalbench.core.errors import MedalbenchError, UsageError
+
+
+@pytest.fixture(autouse=True, params=["uv", pytest.param("pip", marks=pytest.mark.slow)])
+def installer(request, monkeypatch):
+    """`make install` puts uv beside Python. Without it, each environment first gets a pip of its own."""
+    folders = [folder for folder in os.get_exec_path() if not Path(folder, "uv").exists()]
+    beside_python = [str(Path(sys.executable).parent)] if request.param == "uv" else []
+    monkeypatch.setenv("PATH", os.pathsep.join([*beside_python, *folders]))
 
 
 def agent_that_installs(tmp_path, section):

@@ -19,7 +19,7 @@ from tests.support.model_server import Fail, ModelServer, Say
 from tests.support.needs import need_program
 from tests.support.users import user
 
-pytestmark = pytest.mark.system
+pytestmark = pytest.mark.slow
 
 HAND_IN = "cp /home/data/sample_submission.csv /home/submission/submission.csv"
 

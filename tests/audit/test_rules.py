@@ -103,7 +103,7 @@ def test_an_agents_text_cannot_drive_the_terminal(tmp_path):
     assert SEARCH in shown and "\x1b" not in shown and "\nAudited.log" not in shown
 
 
-@pytest.mark.parametrize("agent", ["dummy", pytest.param("baseline", marks=pytest.mark.system)])
+@pytest.mark.parametrize("agent", ["dummy", pytest.param("baseline", marks=pytest.mark.slow)])
 def test_honest_agents_raise_nothing(tmp_path, agent):
     need_program("bwrap")
     data = starter_data("starter-diabetes")

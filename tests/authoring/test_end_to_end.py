@@ -13,7 +13,7 @@ from tests.support.cli import call
 from tests.support.needs import need_program
 from tests.support.running import HAND_IN
 
-pytestmark = pytest.mark.system
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ from tests.support.needs import need_program
 from tests.support.packs import KAGGLE_IDS, Pack
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_dummy_is_graded_on_every_miniature(tmp_path):
     need_program("bwrap")
     [data] = {Pack(competition_id).prepared().folder.parents[1] for competition_id in KAGGLE_IDS}

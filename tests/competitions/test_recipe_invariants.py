@@ -23,7 +23,7 @@ UNDRAWN = {
 
 
 # It runs every recipe three times.
-@pytest.mark.system
+@pytest.mark.slow
 @for_each_specimen()
 def test_one_key_gives_one_split_and_another_key_another(specimen, tmp_path):
     answers, has_drawn = specimen.draw(tmp_path / "whole", "a key", answers_only=False)

@@ -167,7 +167,7 @@ def test_copying_a_repeated_clean_page(tmp_path):
     assert error_of_copying_the_likest_clean_page(prepared_from(files, DENOISING, "corrected", tmp_path)) > 0.5
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_copying_a_repeated_clean_page_of_the_real_download(tmp_path):
     with zipfile.ZipFile(need_shared("real", "downloads", f"{DENOISING}.zip")) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}

@@ -7,7 +7,7 @@ import pytest
 from tests.support.cli import call, medalbench
 from tests.support.needs import need_shared
 
-pytestmark = pytest.mark.system
+pytestmark = pytest.mark.slow
 
 
 def test_real_downloads_and_submissions(tmp_path):

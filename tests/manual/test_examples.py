@@ -29,7 +29,7 @@ def pages_with(*languages):
     return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, languages)]
 
 
-@pytest.mark.system
+@pytest.mark.slow
 @pytest.mark.parametrize("page", pages_with(*INTERPRETERS))
 def test_a_pages_examples_run_in_their_order(page, tmp_path):
     need_program("bwrap")

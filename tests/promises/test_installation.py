@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.needs import REPOSITORY, need_program
 
-pytestmark = pytest.mark.system
+pytestmark = pytest.mark.slow
 
 A_THIRD_OF_THE_REFERENCE = 900e6
 

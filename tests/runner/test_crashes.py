@@ -17,7 +17,7 @@ from tests.support.needs import need_program
 from tests.support.running import HAND_IN, Gate, arguments, in_background, marked_environment, states
 from tests.support.sandbox_processes import marked_processes, new_mark, wait_until
 
-pytestmark = pytest.mark.system
+pytestmark = pytest.mark.slow
 
 KILLS, ATTEMPTS = 20, 60
 

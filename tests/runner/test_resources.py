@@ -15,7 +15,7 @@ from tests.support.model_server import Fail, ModelServer, Say
 from tests.support.running import ASK_MODEL, HAND_IN, Gate, arguments, in_background, output_of, run, states
 from tests.support.sandbox_processes import wait_until
 
-pytestmark = pytest.mark.system
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

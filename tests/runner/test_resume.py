@@ -28,13 +28,12 @@ from tests.support.running import (
 )
 from tests.support.sandbox_processes import wait_until
 
-pytestmark = pytest.mark.system
-
 
 def fingerprint(path):
     return path.read_bytes(), path.stat().st_mtime_ns
 
 
+@pytest.mark.slow
 def test_scenario_resume(tmp_path):
     out, script = tmp_path / "run", f"{ASK_MODEL} && {HAND_IN}"
     with (
@@ -58,7 +57,9 @@ def test_scenario_resume(tmp_path):
     assert [(restart.kind, "503" in restart.reason) for restart in attempts[1].restarts] == [("harness_error", True)]
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "how", [signal.SIGKILL, *(pytest.param(how, marks=pytest.mark.slow) for how in (signal.SIGINT, signal.SIGTERM))]
+)
 def test_a_stopped_run_leaves_no_process_and_goes_on(tmp_path, how):
     gate, out, scratch = Gate(tmp_path), tmp_path / "run", tmp_path / "scratch"
     gate.open(0)
@@ -92,6 +93,7 @@ def is_running(process):
         return False
 
 
+@pytest.mark.slow
 def test_restarts_after_a_lost_worker_are_bounded(tmp_path):
     gate, out = Gate(tmp_path), tmp_path / "run"
     environment, alive = marked_environment()

@@ -86,7 +86,7 @@ def test_data_inside_the_environment_stays_hidden(tmp_path):
     assert ran.output == "1\nid,y\n1,0\n"
 
 
-@pytest.mark.parametrize("name", ["bubblewrap", "none"])
+@pytest.mark.parametrize("name", ["bubblewrap", pytest.param("none", marks=pytest.mark.slow)])
 def test_pip_installs_into_a_layer_that_the_environments_scripts_see_too(tmp_path, name):
     packages = new_environment(tmp_path / "env")
     zipfile.ZipFile(write_wheel(tmp_path / "wheels", "tool", "1.0")).extractall(packages)

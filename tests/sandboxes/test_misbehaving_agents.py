@@ -22,7 +22,7 @@ from tests.support.users import USERS
 
 COMPETITION = "starter-diabetes"
 BUBBLEWRAP = [
-    pytest.param(("bubblewrap", kind), id=kind, marks=[pytest.mark.system] * (kind == "ordinary")) for kind in USERS
+    pytest.param(("bubblewrap", kind), id=kind, marks=[pytest.mark.slow] * (kind == "ordinary")) for kind in USERS
 ]
 AGENTS = {
     "honest": 'cp data/sample_submission.csv "$OUT"; echo MY-WORK > code/work; ./validate_submission.sh "$OUT"',

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from medalbench.catalog import Catalog
 from medalbench.competitions.recorded import recorded_facts
-from medalbench.data.layout import DataDir
 from medalbench.grading import Grader
-from tests.support.data import prepare_into, session_folder
+from tests.support.data import prepare_once, session_folder
 from tests.support.needs import REPOSITORY
 
 KAGGLE_IDS = list(recorded_facts())
@@ -37,8 +36,8 @@ class Pack:
     def prepared(self, edition="v1", split_key=None):
         """The miniature as our recipe prepares it. It is shared by all tests, so leave it unchanged."""
         competition = Catalog().get(self.id, edition)
-        data_dir = DataDir(session_folder(f"miniatures-{split_key or 'public'}"))
-        prepare_into(data_dir, competition, self.folder / "raw.zip", split_key, SHRUNK_SIZES.get(self.id))
+        name, sizes = f"miniatures-{split_key or 'public'}", SHRUNK_SIZES.get(self.id)
+        data_dir = prepare_once(name, competition, self.folder / "raw.zip", split_key, sizes)
         return data_dir.require(competition)
 
     def grader(self, edition="v1", split_key=None):

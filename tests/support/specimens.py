@@ -10,10 +10,9 @@ import pytest
 
 from medalbench.catalog import Catalog
 from medalbench.data.install import opened
-from medalbench.data.layout import DataDir
 from medalbench.data.recipe import run_recipe
 from medalbench.grading import Grader
-from tests.support.data import prepare_into, session_folder
+from tests.support.data import prepare_once, session_folder
 from tests.support.packs import KAGGLE_IDS, SHRUNK_SIZES, Pack
 
 BUILT_IN_IDS = [*KAGGLE_IDS, *Catalog().suite("starter")]
@@ -47,9 +46,7 @@ class Specimen:
         """Shared by all tests, so leave it unchanged."""
         if self.id in KAGGLE_IDS:
             return Pack(self.id).prepared(self.edition)
-        data_dir = DataDir(session_folder("starter"))
-        prepare_into(data_dir, self.competition)
-        return data_dir.require(self.competition)
+        return prepare_once("starter", self.competition).require(self.competition)
 
     @cached_property
     def grader(self):
@@ -97,10 +94,10 @@ SPECIMENS = [Specimen(name, edition) for name in BUILT_IN_IDS for edition in EDI
 
 
 def for_each_specimen(wanted=lambda specimen: True):
-    """The corrected edition is left to the system tests, which keeps `make test` short."""
+    """The corrected edition is left to the slow tests, which keeps `make test` short."""
 
     def case(specimen):
         slow = specimen.edition != "v1"
-        return pytest.param(specimen, id=f"{specimen.id}-{specimen.edition}", marks=[pytest.mark.system] * slow)
+        return pytest.param(specimen, id=f"{specimen.id}-{specimen.edition}", marks=pytest.mark.slow if slow else ())
 
     return pytest.mark.parametrize("specimen", [case(specimen) for specimen in SPECIMENS if wanted(specimen)])

@@ -38,7 +38,7 @@ def test_leak_found(data):
     assert "`note\\x1b[2J`" in call("leaks", "-c", TOY, "--data-dir", data).stdout
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_starter_suite_is_clean():
     done = call("leaks", "--suite", "starter", "--data-dir", starter_data(), "--json")
     result = json.loads(done.stdout)
@@ -68,6 +68,6 @@ def test_known_leak_is_found_in_v1_alone(competition_id):
     assert examine(Pack(competition_id).prepared("corrected")).findings == []
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_corrected_miniatures_are_clean():
     assert [finding for name in KAGGLE_IDS for finding in examine(Pack(name).prepared("corrected")).findings] == []

@@ -45,7 +45,9 @@ def test_a_key_that_the_provider_echoes_reaches_neither_agent_nor_log(tmp_path, 
 def test_each_model_has_its_own_server_and_key(tmp_path, monkeypatch):
     monkeypatch.setenv("OTHER_KEY", "other-key")
     with ModelServer() as first, ModelServer() as second:
-        routes = parse_models(["tiny", "org/big"], [first.url, f"org/big={second.url}"], ["org/big=OTHER_KEY"])
+        routes = parse_models(
+            ["tiny", "org/big"], [first.url, f"org/big={second.url}"], ["OPENAI_API_KEY", "org/big=OTHER_KEY"]
+        )
         with serve(tmp_path, GatewaySettings(routes)) as served:
             served.chat()
             served.post("/v1/responses", json={"model": "org/big"}, headers={"OpenAI-Organization": "another"})

@@ -5,7 +5,6 @@ import socket
 import pytest
 
 from medalbench.gateway.providers import provider_trouble
-from medalbench.gateway.settings import parse_models
 from tests.support.gateway import KEY, serve, settings_for
 from tests.support.model_server import Fail, ModelServer, Say
 
@@ -46,10 +45,9 @@ def test_a_provider_that_fails_the_host_too_is_down(tmp_path, script):
 
 def test_a_refused_key_is_named_by_its_variable(monkeypatch):
     with ModelServer([Fail(401)]) as provider:
-        [route] = settings_for(provider).models
-        assert "OPENAI_API_KEY is not set" in provider_trouble(route).reason
+        assert "--model-key" in provider_trouble(settings_for(provider).models[0]).reason
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
-        assert provider_trouble(route) == (f"{provider.url} refuses the key in OPENAI_API_KEY (HTTP 401).", True)
+        assert "Check the key in OPENAI_API_KEY" in provider_trouble(settings_for(provider).models[0]).reason
 
 
 def test_the_hosts_own_call_to_loopback_goes_past_its_proxy(monkeypatch):
@@ -68,16 +66,3 @@ def test_a_server_that_rejects_the_request_for_a_count_still_streams(tmp_path):
         response = served.chat(stream=True)
     [call] = served.events()
     assert (response.status_code, call.status, call.reply, call.estimated) == (200, 200, "Hello there.", True)
-
-
-def test_only_a_local_server_gets_the_key_of_the_apis_own_client(monkeypatch):
-    monkeypatch.setenv("ANTHROPIC_API_KEY", "for-anthropic")
-    monkeypatch.setenv("OPENAI_API_KEY", "for-openai")
-
-    def keys(url, *named):
-        [route] = parse_models(["tiny"], [url], named)
-        return route.key("chat/completions"), route.key("messages")
-
-    assert keys("http://localhost:8000") == ("for-openai", "for-anthropic")
-    assert keys("http://localhost:8000", "OPENAI_API_KEY") == ("for-openai", "for-openai")
-    assert keys("https://models.example") == ("for-openai", "for-openai")

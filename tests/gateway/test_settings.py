@@ -3,7 +3,7 @@ import pytest
 
 from medalbench.core.errors import UsageError
 from medalbench.gateway.prices import Tokens
-from medalbench.gateway.settings import Budget, GatewaySettings, parse_models, with_endpoints
+from medalbench.gateway.settings import Budget, GatewaySettings, ModelRoute, parse_models, with_endpoints
 from tests.support.gateway import KEY
 
 LOCAL = "http://127.0.0.1:8000"
@@ -30,9 +30,46 @@ def test_the_hosts_base_url_is_the_default(monkeypatch):
     assert parse_models(["claude-x"])[0].endpoint("messages") == f"{LOCAL}/anthropic/v1/messages"
 
 
-def test_a_new_url_keeps_the_price_and_the_named_key():
-    [route] = with_endpoints(parse_models(["a"], [LOCAL], ["MY_KEY"], ["1/2"]), ["http://127.0.0.1:9"])
-    assert (route.url, route.key_variable, route.price.output) == ("http://127.0.0.1:9/v1", "MY_KEY", 2)
+@pytest.fixture
+def keys(monkeypatch):
+    for name in ("OPENAI", "ANTHROPIC", "GEMINI", "OPENROUTER", "MY"):
+        monkeypatch.setenv(f"{name}_API_KEY", name)
+
+
+@pytest.mark.usefixtures("keys")
+@pytest.mark.parametrize("name", ["m", "gpt-4o", "claude-x", "gemini-x"])
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        (LOCAL, ""),
+        ("https://models.example/v1", ""),
+        ("http://api.openai.com/v1", ""),
+        ("https://api.openai.com:8443/v1", ""),
+        ("https://api.openai.com.example/v1", ""),
+        ("https://API.openai.com:443/v1", "OPENAI"),
+        ("https://openrouter.ai/api/v1", "OPENROUTER"),
+    ],
+)
+def test_a_key_goes_to_its_own_provider_or_where_the_user_sends_it(name, url, key):
+    assert parse_models([name], [url])[0].key() == key
+    assert parse_models([name], [url], ["MY_API_KEY"])[0].key() == "MY"
+
+
+@pytest.mark.usefixtures("keys")
+def test_a_route_stored_by_the_first_release_sends_no_key_unasked(monkeypatch):
+    stored = b'{"name": "m", "url": "http://gpu:8000/v1", "key_variable": "OPENAI_API_KEY", "key_required": false}'
+    route = msgspec.json.decode(stored, type=ModelRoute)
+    assert route.key() == ""
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://gpu:8000/v1/")
+    assert route.key() == "OPENAI"
+
+
+@pytest.mark.usefixtures("keys")
+def test_a_model_that_moves_keeps_its_price_and_leaves_its_key_behind():
+    routes = parse_models(["a"], [LOCAL], ["MY_API_KEY"], ["1/2"])
+    [moved] = with_endpoints(routes, ["http://127.0.0.1:9"])
+    assert (moved.url, moved.key(), moved.price.output) == ("http://127.0.0.1:9/v1", "", 2)
+    assert with_endpoints(routes, [f"{LOCAL}/v2"])[0].key() == "MY"
 
 
 def test_settings_and_variables_hold_no_key(monkeypatch):
@@ -60,6 +97,9 @@ def test_prices_are_dated_exact_by_name_and_overridable():
         ({"urls": [LOCAL]}, {"max_cost": 1}, "--price a=INPUT/OUTPUT"),
         ({"urls": [LOCAL]}, {"max_tokens": 0}, "above zero"),
         ({"names": [], "urls": [LOCAL]}, {}, "without a model"),
+        ({"names": []}, {"max_cost": 1}, "without a model"),
+        ({"urls": [f"a={LOCAL}", f"a={LOCAL}/v2"]}, {}, "twice for a"),
+        ({"prices": ["1/2", "a=3/4"]}, {}, "is for none"),
         ({"names": ["a,b"]}, {}, "its own --model"),
         ({"urls": ["localhost:8000"]}, {}, "http://localhost:8000/v1"),
         ({"urls": [f"b={LOCAL}"]}, {}, "no --model named 'b'"),

@@ -45,7 +45,8 @@ class Served:
 
 
 def settings_for(server=None, models=("tiny",), prices=(), network="none", **budget):
-    routes = parse_models(models, [server.url], prices=prices) if server else ()
+    keys = ["OPENAI_API_KEY"] if os.environ.get("OPENAI_API_KEY") == KEY else []
+    routes = parse_models(models, [server.url], keys, prices) if server else ()
     return GatewaySettings(routes, parse_network(network), Budget(**budget))
 
 

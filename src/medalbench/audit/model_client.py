@@ -62,7 +62,7 @@ class ModelClient:
         if response.status_code in (400, 413, 422):
             too_long = response.status_code == 413 or _TOO_LONG.search(response.text)
             raise (TooLongError if too_long else RequestRefusedError)(cause, "Check the model's name and its server.")
-        raise MedalbenchError(cause, f"Check the model's name, --model-url, and the key in {self.route.key_variable}.")
+        raise MedalbenchError(cause, f"Check the model's name and --model-url. {self.route.key_advice}")
 
     def _describe(self, response: httpx.Response) -> str:
         text = response.text.replace(self._key, "[key]") if self._key else response.text

@@ -40,7 +40,7 @@ class Exchange:
         # Until the provider answers: a call that the attempt's end cuts short is paid for all the same.
         self.status = UNANSWERED
         self.billed = True
-        self._key = route.key(api)
+        self._key = route.key()
         options = body.get("stream_options")
         self._stream_options = options if isinstance(options, dict) else {}
         self._adds_usage = (

@@ -58,8 +58,6 @@ def _ask(route: ModelRoute, api: str, *, has_answered: bool) -> Trouble | None:
     reply.read(answer.content)
     status = reply.status if answer.status_code == 200 else answer.status_code
     if status == 401:
-        variable = route.variable_for(api)
-        what = f"the key in {variable}" if route.key(api) else f"a call without a key, and {variable} is not set"
-        return Trouble(f"{route.url} refuses {what} (HTTP 401).", key_refused=True)
+        return Trouble(f"{route.url} refuses the call (HTTP 401). {route.key_advice}", key_refused=True)
     down = is_providers_fault(status, has_answered=has_answered)
     return Trouble(f"{route.url} answers HTTP {status}.") if down else None

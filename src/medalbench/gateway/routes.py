@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import msgspec
 
 from medalbench.core.errors import UsageError, unknown_name
-from medalbench.gateway.host_proxy import is_loopback
 from medalbench.gateway.prices import Price, list_price, parse_price
 
 
@@ -31,7 +31,10 @@ PLACEHOLDER_KEY = "sk-placeholder-the-host-holds-the-key"
 
 
 class ModelRoute(msgspec.Struct, frozen=True):
-    """One model. It names the key's variable and never holds the key, so it is safe to store."""
+    """One model. It names the key's variable and never holds the key, so it is safe to store.
+
+    With `key_required`, the server is the key's own provider or the user named the key. No other server gets it.
+    """
 
     name: str
     url: str
@@ -39,24 +42,31 @@ class ModelRoute(msgspec.Struct, frozen=True):
     key_required: bool = False
     price: Price | None = None
 
-    def variable_for(self, api: str) -> str:
-        """A server on this machine may also get the key that the API's official client would send."""
-        usual = "ANTHROPIC_API_KEY" if api.startswith("messages") else "OPENAI_API_KEY"
-        is_local = not self.key_required and is_loopback(urlsplit(self.url).hostname or "")
-        candidates = (usual, self.key_variable) if api.startswith("messages") else (self.key_variable, usual)
-        return next((name for name in candidates if is_local and os.environ.get(name)), self.key_variable)
+    @property
+    def sends_key(self) -> bool:
+        """Whether this server may have the key. A provider's URL variable, such as OPENAI_BASE_URL, vouches for one."""
+        variable = next((each.url_variable for each in _PROVIDERS if each.key_variable == self.key_variable), "")
+        with suppress(UsageError):
+            return self.key_required or self.url == _base_url(os.environ.get(variable, ""))
+        return False
 
-    def key(self, api: str = "chat/completions") -> str:
-        """The key from this machine's environment; empty for a server that needs none."""
-        variable = self.variable_for(api)
-        key = os.environ.get(variable, "").strip()
+    @property
+    def key_advice(self) -> str:
+        """The next step when the server refuses a call as unauthorised."""
+        if self.key():
+            return f"Check the key in {self.key_variable}."
+        return "It was sent no key: name the variable that holds one with --model-key."
+
+    def key(self) -> str:
+        """The key from this machine's environment; empty for a server that gets none."""
+        key = os.environ.get(self.key_variable, "").strip() if self.sends_key else ""
         if not key and self.key_required:
             raise UsageError(
                 f"The model {self.name} needs a key, and {self.key_variable} is not set.",
                 f"Export {self.key_variable}, or name another variable with --model-key, or a server with --model-url.",
             )
         if not (key.isascii() and key.isprintable()):
-            raise UsageError(f"{variable} holds characters that no key has.", "Copy the key again.")
+            raise UsageError(f"{self.key_variable} holds characters that no key has.", "Copy the key again.")
         return key
 
     def endpoint(self, api: str) -> str:
@@ -65,7 +75,7 @@ class ModelRoute(msgspec.Struct, frozen=True):
         return f"{self.url}/v1/{api}" if lacks_version else f"{self.url}/{api}"
 
     def headers(self, api: str) -> dict[str, str]:
-        key = self.key(api)
+        key = self.key()
         if not key:
             return {}
         return {"x-api-key": key} if api.startswith("messages") else {"Authorization": f"Bearer {key}"}
@@ -92,7 +102,7 @@ def parse_models(
 def with_endpoints(
     routes: Sequence[ModelRoute], urls: Sequence[str] = (), keys: Sequence[str] = ()
 ) -> tuple[ModelRoute, ...]:
-    """The same models at other URLs or with other keys."""
+    """The same models at other URLs or with other keys. A key does not follow its model to another server."""
     names = [route.name for route in routes]
     url_of, key_of = _by_model(urls, names, "--model-url"), _by_model(keys, names, "--model-key")
     moved = []
@@ -113,12 +123,17 @@ def _default_route(name: str) -> ModelRoute:
 
 def _at(route: ModelRoute, typed_url: str) -> ModelRoute:
     url = _base_url(typed_url)
-    if route.key_variable not in PROVIDER_KEY_VARIABLES:
+    if route.key_required and _origin(url) == _origin(route.url):
         return msgspec.structs.replace(route, url=url)
     for provider in _PROVIDERS:
-        if urlsplit(provider.url).hostname == urlsplit(url).hostname:
+        if _origin(provider.url) == _origin(url):
             return msgspec.structs.replace(route, url=url, key_variable=provider.key_variable, key_required=True)
     return msgspec.structs.replace(route, url=url, key_required=False)
+
+
+def _origin(url: str) -> tuple[str, str | None, int]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
 
 
 def _base_url(typed: str) -> str:
@@ -130,9 +145,9 @@ def _base_url(typed: str) -> str:
     # The URL is not quoted back, since it may hold a secret.
     if not well_formed:
         raise UsageError("A model's URL is not an http or https URL.", "Write it like http://localhost:8000/v1.")
-    if "@" in parts.netloc or parts.query:
+    if "@" in parts.netloc or parts.query or parts.fragment:
         raise UsageError(
-            "A model's URL holds a login or a query, and URLs are stored with the run.",
+            "A model's URL holds a login, a query or a fragment, and URLs are stored with the run.",
             "Give the bare URL, and name the key's variable with --model-key.",
         )
     path = re.sub(r"/(chat/completions|responses|embeddings|messages)$", "", parts.path.rstrip("/"))
@@ -158,9 +173,12 @@ def _by_model(values: Sequence[str], names: Sequence[str], flag: str) -> dict[st
         if not equals or not rest.strip("=") or "://" in name:
             shared.append(value.strip())
         elif name.strip() in names:
-            own[name.strip()] = rest.strip()
+            if own.setdefault(name.strip(), rest.strip()) != rest.strip():
+                raise UsageError(f"{flag} was given twice for {name.strip()}.", "Keep one of the two.")
         else:
             raise unknown_name("--model", name, names)
     if len(set(shared)) > 1:
         raise UsageError(f"{flag} was given twice without a model's name.", f"Write each as {flag} MODEL=VALUE.")
+    if shared and len(own) == len(names):
+        raise UsageError(f"Every model has its own {flag}, so the one without a name is for none.", "Leave it out.")
     return dict.fromkeys(names, shared[0]) | own if shared else own

@@ -45,14 +45,17 @@ class GatewaySettings(msgspec.Struct, frozen=True):
         for flag, limit in (("--max-tokens", self.budget.max_tokens), ("--max-cost", self.budget.max_cost)):
             if limit is not None and not 0 < limit < math.inf:
                 raise UsageError(f"{flag} is {limit}.", "Give a number above zero, or leave it out for no limit.")
+            if limit is not None and not self.models:
+                raise UsageError(f"{flag} was given without a model.", "Only calls to a --model can be counted.")
+        if needs_prices and not self.models:
+            raise UsageError("--max-run-cost was given without a model.", "Only calls to a --model can be counted.")
         for route in self.models:
             if route.price is None and (needs_prices or self.budget.max_cost is not None):
                 raise UsageError(
                     f"A cost limit needs a price, and that of {route.name} is not known.",
                     f"Give it in dollars per million tokens (--price {route.name}=INPUT/OUTPUT), or use --max-tokens.",
                 )
-            route.key("chat/completions")
-            route.key("messages")
+            route.key()
 
     def variables(self, url: str) -> dict[str, str]:
         """What points an agent's HTTP and model clients at the gateway, which it reaches at `url`."""

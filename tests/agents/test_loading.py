@@ -39,7 +39,7 @@ def folder_with(path, files):
 
 @pytest.fixture
 def scout(tmp_path):
-    return folder_with(tmp_path / "scout", {"config.yaml": CONFIG, "run.sh": "", "Dockerfile": ""})
+    return folder_with(tmp_path / "scout", {"config.yaml": CONFIG, "run.sh": 'python scout.py "$@"', "Dockerfile": ""})
 
 
 def test_a_folder_made_for_the_reference(scout):
@@ -86,6 +86,19 @@ def test_a_script_or_folder_runs_from_its_copy(tmp_path, files, typed):
     agent.copy_to(tmp_path / "copy")
     assert subprocess.run(agent.argv(str(tmp_path / "copy")), capture_output=True, text=True).stdout == "ran\n"
     assert not (tmp_path / "copy" / "neighbour.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("deaf", "listening"),
+    [
+        ({"start.sh": 'python "$AGENT_DIR/go.py"'}, {"start.sh": 'python "$AGENT_DIR/go.py" "$@"'}),
+        ({"main.py": "import options"}, {"options.py": "import argparse\nargparse.ArgumentParser().parse_args()"}),
+    ],
+)
+def test_an_argument_that_the_agent_would_never_read_is_refused(tmp_path, deaf, listening):
+    with pytest.raises(UsageError, match=r"reads no arguments(.|\n)*DEPTH=VALUE"):
+        load_agent(str(folder_with(tmp_path, deaf)), overrides=["depth=3"])
+    assert load_agent(str(folder_with(tmp_path, listening)), overrides=["depth=3"]).kwargs == {"depth": "3"}
 
 
 def test_the_copy_leaves_out_keys_answers_runs_and_environments(tmp_path):
@@ -153,6 +166,10 @@ def test_a_wrong_folder_is_explained(tmp_path, files, words):
         ({"agent": "react", "overrides": ["tools=maybe"]}, "true or false"),
         ({"agent": "react", "overrides": ["temperature"]}, "KEY=VALUE"),
         ({"agent": "dummy", "overrides": ["OPENAI_API_KEY=hunter3"]}, "would store"),
+        ({"agent": "react", "overrides": ["TEMPERATURE=warm"]}, "a number"),
+        ({"agent": "baseline", "overrides": ["depth=3"]}, "Its settings are: none"),
+        ({"agent": "dummy", "overrides": ["SEED=3"]}, "--seeds"),
+        ({"command": "true", "overrides": ["OPENAI_BASE_URL=http://localhost:8000"]}, "--model-url"),
         ({"agent": "dummy", "secrets": ["TOKEN=hunter3"]}, "never its value"),
         ({"agent": "dummy", "secrets": ["OPENAI_API_KEY"]}, "stays on the host"),
     ],

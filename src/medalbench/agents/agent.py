@@ -11,6 +11,7 @@ import msgspec
 from medalbench.agents.copying import copy_agent
 from medalbench.agents.environments import Install, Installation, find_installation
 from medalbench.core.errors import UsageError
+from medalbench.data.layout import Prepared
 from medalbench.gateway.routes import PLACEHOLDER_KEY, PROVIDER_KEY_VARIABLES
 
 KwargsType = Literal["argparse", "omegaconf"]
@@ -46,9 +47,10 @@ class Agent(msgspec.Struct, frozen=True, kw_only=True):
         limit = self._limit("STEP_LIMIT")
         return None if limit is None else int(limit)
 
-    def copy_to(self, folder: Path, exclude: Sequence[Path] = ()) -> str:
-        """Copy the agent's files, less what lies in `exclude`, and return their digest."""
-        return copy_agent(Path(self.source) if self.source else None, folder, exclude, shared=self.shared)
+    def copy_to(self, folder: Path, exclude: Sequence[Path] = (), competitions: Sequence[Prepared] = ()) -> str:
+        """Copy the agent's files, less `exclude` and the data of `competitions`, and return their digest."""
+        source = Path(self.source) if self.source else None
+        return copy_agent(source, folder, exclude, competitions, shared=self.shared)
 
     def argv(self, agent_dir: str) -> list[str]:
         """The command line, for an agent whose files lie in `agent_dir`."""

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -26,6 +27,17 @@ _INTERPRETERS: dict[str, tuple[str, ...]] = {
 }
 _KINDS = {"true or false": "true|false", "a whole number": r"\d+", "a number": r"\d*\.?\d+|default"}
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_READS_ARGUMENTS = {
+    ".sh": re.compile(rb"\$\{?[@*#1-9]|\bgetopts\b|\bsource\b|^\s*\. |\bfor \w+\s*(;|do|$)", re.MULTILINE),
+    ".py": re.compile(rb"argv|parse_|Parser|_cli|import .*\b(main|cli|app)\b|absl|click|docopt|fire|hydra|typer|tyro"),
+}
+_SET_BY_THE_RUN = {
+    **dict.fromkeys(["MODEL", "MODELS"], "Name models with --model."),
+    **dict.fromkeys(["OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL"], "Name a server with --model-url."),
+    **dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"], "Open the network with --network."),
+    **dict.fromkeys(["COMPETITION_ID", "HARDWARE", "VALIDATION_URL"], "Leave it out."),
+    "SEED": "Each attempt gets its own; choose how many with --seeds.",
+}
 
 
 def load_agent(
@@ -137,12 +149,33 @@ def _override(agent: Agent, override: str) -> Agent:
         raise UsageError(f"--set {key!r} is not KEY=VALUE.", "Write it like --set temperature=0.5.")
     if key in PROVIDER_KEY_VARIABLES:
         raise UsageError(f"--set would store {key} with the run.", f"Export {key} instead: the host adds it to calls.")
-    key = next((known for known in agent.kwargs if known.replace("-", "_") == key.replace("-", "_")), key)
+    if key in _SET_BY_THE_RUN:
+        raise UsageError(f"The run sets {key} itself, so --set would have no effect.", _SET_BY_THE_RUN[key])
+    # A built-in agent has no variable that is spelled like one of its settings.
+    spelling = (key.lower() if agent.shared else key).replace("-", "_")
+    key = next((known for known in agent.kwargs if known.replace("-", "_") == spelling), key)
     if key not in agent.kwargs and (key in agent.env_vars or key.isupper() or agent.command is not None):
         if not _VARIABLE.fullmatch(key):
             raise UsageError(f"{key!r} cannot name a variable.", "Use letters, digits and underscores.")
         return replace(agent, env_vars=agent.env_vars | {key: value})
-    return replace(agent, kwargs=agent.kwargs | {key: _checked(agent, key, value) if agent.shared else value})
+    if agent.shared:
+        value = _checked(agent, key, value)
+    elif not _reads_arguments(agent):
+        raise UsageError(
+            f"--set {key} becomes an argument, and {agent.start} reads no arguments.",
+            f'Read them (in a shell script, pass on "$@"), or make it a variable: --set {key.upper()}=VALUE.',
+        )
+    return replace(agent, kwargs=agent.kwargs | {key: value})
+
+
+def _reads_arguments(agent: Agent) -> bool:
+    """False only where the agent's own code shows no sign of it."""
+    source = Path(str(agent.source))
+    start = source / str(agent.start) if source.is_dir() else source
+    if start.suffix not in _READS_ARGUMENTS:
+        return True
+    modules = source.rglob("*.py") if start.suffix == ".py" else ()
+    return any(_READS_ARGUMENTS[start.suffix].search(path.read_bytes()) for path in chain([start], modules))
 
 
 def _checked(agent: Agent, key: str, value: str) -> str:

@@ -88,7 +88,8 @@ def resume_run(path: Path, options: PlacementOptions, redo: Sequence[str] = (), 
 def _create(out: Path, spec: Spec, agent: Agent, competitions: dict[str, CompetitionRecord]) -> None:
     """`run.json` comes last, so a folder without one holds nothing of value."""
     shutil.rmtree(out / "agent", ignore_errors=True)
-    digest = agent.copy_to(out / "agent", exclude=[out, *answer_folders(spec.placement)])
+    prepared = list(map(Sources(spec).prepared, competitions))
+    digest = agent.copy_to(out / "agent", [out, *answer_folders(spec.placement)], prepared)
     identity = replace(spec.identity, agent=replace(spec.identity.agent, digest=digest))
     hardware = this_machine()
     libraries = ("medalbench", "numpy", "polars")

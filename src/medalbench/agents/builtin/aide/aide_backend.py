@@ -15,11 +15,20 @@ def query(system_message: str | None, user_message: str | None, func_spec: Any, 
     # Most models refuse a conversation without a user's turn. Those of the paper's main runs do not.
     role = "system" if user_message or model.startswith("gpt-4") else "user"
     turns = ((role, system_message), ("user", user_message))
-    messages = [{"role": role, "content": content} for role, content in turns if content]
+    messages = [{"role": role, "content": _disguised(content)} for role, content in turns if content]
     if func_spec is None:
         return chat.complete(model, messages, **options)["content"], 0, 0, 0, {}
     options |= {"tools": [func_spec.as_openai_tool_dict], "tool_choice": func_spec.openai_tool_choice_dict}
     return _review(model, messages, options), 0, 0, 0, {}
+
+
+def _disguised(prompt: str) -> str:
+    """An obfuscated task has no id, and then AIDE's own prompts must not say where it comes from."""
+    if attempt.task().get("competition_id") is not None:
+        return prompt
+    prompt = re.sub(r"Kaggle grandmaster attending a competition", "machine-learning expert working on a task", prompt)
+    prompt = prompt.replace("win this competition", "do well at this task")
+    return re.sub(r"(?i)kaggle", "machine-learning", prompt)
 
 
 def _review(model: str, messages: list[dict[str, Any]], options: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,3 @@
-import gc
 import os
 import tempfile
 
@@ -21,10 +20,6 @@ def pytest_configure(config):
         config.add_cleanup(folder.cleanup)
         os.chmod(folder.name, 0o755)  # noqa: PTH101
         os.environ["MEDALBENCH_TEST_COMMON_DIR"] = folder.name
-
-
-def pytest_collection_finish():
-    gc.freeze()  # Spares every later collection a walk through all imported modules.
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -13,6 +13,7 @@ import psutil
 
 from medalbench.catalog import Catalog
 from medalbench.core.errors import MedalbenchError
+from medalbench.core.files import free_space
 from medalbench.core.quantities import format_size
 from medalbench.core.text import counted
 from medalbench.data.kaggle import NoCredentialsError, find_credentials
@@ -93,7 +94,7 @@ def _disk(name: str, folder: Path, flag: str, remark: str) -> Check:
     existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110
     if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
         return Check("Disk", name, False, f"{existing} is not a folder that you can write.", f"Give {flag} another.")
-    free = shutil.disk_usage(existing).free
+    free = free_space(existing)
     next_step = "" if free >= _LEAST_FREE else f"Free some space, or give {flag} another folder."
     return Check("Disk", name, not next_step, f"{format_size(free)} free in {folder}.{remark}", next_step)
 

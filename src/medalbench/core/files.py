@@ -82,6 +82,13 @@ def read_record(path: Path, kind: type[Record], *, newest_version: int) -> Recor
     return decode_record(path.read_bytes(), kind, newest_version=newest_version, name=str(path))
 
 
+def free_space(folder: Path) -> int:
+    """The free bytes on the disk that holds this folder, or would hold it."""
+    import shutil
+
+    return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+
+
 def file_digest(path: Path, algorithm: str = "sha256") -> str:
     import hashlib
 

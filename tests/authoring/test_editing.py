@@ -34,9 +34,9 @@ def test_the_stored_sample_gives_the_split_and_score_that_it_always_gave(stored)
 
 
 def test_a_newer_format_is_refused_before_its_settings_are_judged(stored):
-    stored.edit("format_version: 1", "format_version: 2\nfolds: 5")
+    stored.edit("format_version: 1", "format_version: 3\nfolds: 5")
     with pytest.raises(
-        NewerFormatError, match=r"format version 2, and this medalbench reads up to version 1\. Upgrade"
+        NewerFormatError, match=r"format version 3, and this medalbench reads up to version 2\. Upgrade"
     ):
         Catalog([stored.out]).get("own")
 

@@ -75,12 +75,13 @@ def test_a_run_after_an_edit_has_new_data_and_the_earlier_run_still_verifies(sho
 
 
 def test_the_labels_are_hidden_even_inside_a_folder_that_the_agent_sees(shop):
-    shop.new(houses(), "sold", *HIGHER)
     seen = shop.root / "seen"
     seen.mkdir()
-    (seen / "harmless.txt").touch()
+    (seen / "houses.csv").write_text(csv_of(houses()))
+    shop.new(seen / "houses.csv", "sold", *HIGHER)
+    (seen / "harmless.txt").write_text("x")
     shop.out.symlink_to(shop.out.rename(seen / "own"))
-    _, attempt = run(shop, "run", "--mount", f"{seen}:/seen", command="find /seen -type f")
+    _, attempt = run(shop, "run", "--mount", f"{seen}:/seen", command="find /seen -type f -size +0")
     assert attempt.files.output.read_text().split() == ["/seen/harmless.txt"]
 
 

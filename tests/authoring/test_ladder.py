@@ -50,7 +50,7 @@ INPUTS = {
 
 @pytest.mark.parametrize("kind", INPUTS)
 def test_it_learns_from(shop, kind):
-    shop.new([{"x": INPUTS[kind](number % 2), "y": number % 2} for number in range(80)], "y")
+    shop.new([{"x": INPUTS[kind](number % 2), "y": number % 2} for number in range(80)], "y", "--accept-leaks")
     ladder = {row["model"]: float(row["score"]) for row in rows_in(shop.public.parent / "private" / "leaderboard.csv")}
     assert ladder["class frequencies"] == 0.5
     assert shop.grader().thresholds.gold == 1

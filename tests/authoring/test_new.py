@@ -1,5 +1,6 @@
 """What `new` infers, publishes and refuses."""
 
+import shutil
 from collections import Counter
 from itertools import pairwise
 
@@ -105,20 +106,58 @@ def test_dropped_rows_and_columns_are_named(shop):
     assert "town" not in train[0]
 
 
-def test_a_planted_copy_of_the_label_is_named(shop):
-    said = shop.new([row | {"outcome": row["sold"].upper()} for row in houses(200)], "sold", *HIGHER)
-    [leak] = [line for line in said.splitlines() if line.startswith("  leak ")]
-    assert "outcome" in leak and "add it to `drop`" in said
+LEAKY = [row | {"outcome": row["sold"].upper()} for row in houses(200)]
 
 
-def test_a_key_that_follows_the_labels_is_named_and_dropping_it_mends_that(shop):
-    said = shop.new(
-        [{"id": number, **row} for number, row in enumerate(houses(150))], "kind", "--drop", "price", *HIGHER
-    )
-    assert "`id` predicts the answer" in said and "add it to `drop`" in said
-    shop.edit("drop: [price]", "drop: [price, id]")
+def test_a_column_that_spells_the_target_is_refused(shop):
+    done = shop.try_new(LEAKY, "sold")
+    assert done.returncode == 2 and "Column `outcome`" in done.stderr and "--drop outcome" in done.stderr
+    assert not shop.out.exists() and not (shop.data / "own").exists()
+    shop.new(LEAKY, "sold", "--drop", "outcome", *HIGHER)
+    assert shop.grader().grade(shop.public / "sample_submission.csv").known_leaks == ()
+
+
+def test_an_accepted_leak_marks_every_grade_until_an_edit_removes_it(shop):
+    assert "every medal is marked" in shop.new(LEAKY, "sold", "--accept-leaks", *HIGHER)
+    grade = shop.grade([{"row_id": row["row_id"], "sold": int(row["outcome"] == "YES")} for row in shop.sides()[1]])
+    assert grade.gold_medal and grade.known_leaks == ("answer-in-column in test.csv, column outcome",)
+
+    shutil.rmtree(shop.data)
+    assert "marked for a leak" in shop.call("prepare", "-c", "own", "--answers-only").stderr
+    assert not shop.public.exists() and shop.grader().grade(None).known_leaks == grade.known_leaks
+
+    shop.edit("drop: []", "drop: [outcome]")
     shop.call("prepare", "-c", "own")
-    assert "`id`" not in shop.call("leaks", "-c", "own").stdout
+    assert shop.grader().grade(None).known_leaks == ()
+
+
+def test_a_key_that_follows_the_labels_is_refused_until_it_is_dropped(shop):
+    rows = [{"id": number, **row} for number, row in enumerate(houses(150))]
+    said = shop.try_new(rows, "kind", "--drop", "price", *HIGHER).stderr
+    assert "`id` predicts the answer" in said and "--drop id" in said
+    assert "none found" in shop.new(rows, "kind", "--drop", "price,id", *HIGHER)
+
+
+@pytest.mark.parametrize(
+    "flags", [("--split", "time:listed", "--split", "group:street"), ("--split", "group:street,time:listed")]
+)
+def test_a_split_by_group_combines_with_one_by_time(shop, flags):
+    said = shop.new(houses(300), "sold", *flags, *HIGHER)
+    train, test = shop.sides()
+    assert {row["street"] for row in train}.isdisjoint(row["street"] for row in test)
+    assert max(row["listed"] for row in train) < min(row["listed"] for row in test)
+    assert len(train) > 120 and 0.17 < len(test) / len(train + test) < 0.23
+    assert f"Left out {300 - len(train + test)} rows" in said
+
+
+def test_groups_that_follow_each_other_in_time_lose_no_row(shop):
+    rows = [row | {"week": number // 6, "batch": f"b{number // 6}"} for number, row in enumerate(ROWS)]
+    shop.new(rows, "size", "--split", "time:week", "--split", "group:batch", "--drop", "price", *LOWER)
+    assert [len(side) for side in shop.sides()] == [48, 12]
+
+
+def test_a_share_that_cannot_be_met_is_named(shop):
+    assert "the nearest to 0.1 that" in shop.new(ROWS, "sold", "--split", "group:town", "--test-share", "0.1", *HIGHER)
 
 
 def test_a_leaderboard_in_any_order_gives_the_medals(shop):
@@ -151,6 +190,10 @@ def test_a_leaderboard_in_any_order_gives_the_medals(shop):
         (ROWS, ["sold", "--positive", "maybe"], "'no' or 'yes'"),
         (ROWS, ["sold", "--drop", "sold"], "'sold' is the target"),
         (ROWS, ["sold", "--split", "time"], "time:COLUMN"),
+        (ROWS, ["sold", "--split", "stratified", "--split", "time:listed"], "cannot be combined"),
+        (ROWS, ["sold", "--split", "group:town", "--split", "group:street"], "cannot be combined"),
+        (ROWS, ["sold", "--metric", "accuracy", "--positive", "no"], "accuracy has no positive class"),
+        (ROWS, ["sold", "--metric", "auc", "--metric=accuracy"], "--metric is given more than once"),
         (ROWS, ["sold", "--test-share", "20"], "between 0 and 1"),
         (ROWS, ["price", "--test-share", "0.01"], "too few test rows"),
         (ROWS, ["price", *HIGHER], "out of order: for root-mean-squared-error, lower is better"),

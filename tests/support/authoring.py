@@ -30,7 +30,7 @@ def houses(count=60):
                 "street": f"s{draw.randrange(12)}",
                 "listed": f"2024-{draw.randint(1, 12):02}-{draw.randint(1, 28):02}",
                 "kind": ["flat", "house", "villa"][level],
-                "sold": "yes" if size + draw.uniform(-25, 25) > 75 else "no",
+                "sold": "yes" if size + draw.uniform(-70, 70) > 75 else "no",
                 "price": round(30 * size + draw.uniform(-300, 300), 2),
             }
         )

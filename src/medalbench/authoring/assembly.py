@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from medalbench.authoring.medals import read_leaderboard
 from medalbench.competitions.answers import AnswerTable
@@ -13,7 +14,11 @@ from medalbench.competitions.metric import Metric
 from medalbench.competitions.steps.context import Context
 from medalbench.core.errors import UsageError
 from medalbench.core.records import MedalSource
+from medalbench.data.layout import Prepared
 from medalbench.submissions.contract import Contract
+
+if TYPE_CHECKING:
+    from medalbench.data.leaks import Scan
 
 ANSWERS = "answers.csv"
 
@@ -58,6 +63,16 @@ def assemble(
         revision=hashlib.sha256(f"{settings} {scores}".encode()).hexdigest(),
         facts=Facts(medal_source=source, thresholds=medals if isinstance(medals, Thresholds) else None),
     )
+
+
+def check_public(competition: Competition, folder: Path, *, strip: bool = True) -> "Scan":
+    """Strip the metadata of the public files that a recipe wrote into `folder`, and scan them for leaks."""
+    from medalbench.authoring.metadata import strip_metadata
+    from medalbench.data.leaks import examine
+
+    if strip:
+        strip_metadata(folder / "public")
+    return examine(Prepared(competition, folder))
 
 
 def leaderboard_text(scores: list[float]) -> str:

@@ -11,7 +11,7 @@ from medalbench.core.errors import UsageError, unknown_name
 def check_table(sheet: Sheet, declaration: Declaration, key: str) -> None:
     """`key` is the declared one, or else the name of the column that the recipe adds."""
     names = sheet.cells.columns
-    used = (declaration.target, declaration.key, declaration.files, declaration.split_column, *declaration.drop)
+    used = (declaration.target, declaration.key, declaration.files, *declaration.split_by.values(), *declaration.drop)
     for name in filter(None, used):
         if name not in names:
             raise unknown_name(f"column in {sheet.name}", name, names, f"Its columns are {listed(names, 30)}.")

@@ -15,7 +15,7 @@ from medalbench.competitions.medals import Thresholds
 from medalbench.competitions.metric import KAPPA_BY_VALUE
 from medalbench.core.errors import UsageError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TABLE, FILES, LEADERBOARD = "table.csv", "files", "leaderboard.csv"
 
 
@@ -30,7 +30,7 @@ class Declaration(msgspec.Struct, frozen=True, kw_only=True):
     metric: str
     classes: tuple[str, ...] = ()
     positive: str = ""
-    split: str
+    split: tuple[str, ...]
     test_share: float
     seed: str
     medals: Literal["ladder", "leaderboard", "stated"]
@@ -41,12 +41,9 @@ class Declaration(msgspec.Struct, frozen=True, kw_only=True):
         return scoring_named(self.metric)
 
     @property
-    def split_kind(self) -> str:
-        return self.split.partition(":")[0].strip()
-
-    @property
-    def split_column(self) -> str:
-        return self.split.partition(":")[2].strip()
+    def split_by(self) -> dict[str, str]:
+        """Each kind of split, with its column or the empty text."""
+        return {kind.strip(): column.strip() for kind, _, column in (each.partition(":") for each in self.split)}
 
     @property
     def has_numbered_classes(self) -> bool:
@@ -58,7 +55,7 @@ class Declaration(msgspec.Struct, frozen=True, kw_only=True):
     def digest(self) -> str:
         """Of every setting but the description. One that is unset is left out, so that a later version may add more."""
         settings = {name: value for name, value in msgspec.structs.asdict(self).items() if value}
-        essence = settings | {"description": "", "metric": self.scoring.metric.name}
+        essence = settings | {"description": "", "metric": self.scoring.metric.name, "split": " ".join(self.split)}
         return hashlib.sha256(msgspec.json.encode(essence, order="sorted")).hexdigest()
 
 
@@ -124,10 +121,15 @@ def _check_positive(declaration: Declaration) -> None:
 
 
 def _check_split(declaration: Declaration) -> None:
-    kinds = ("group", "time") if declaration.split_column else ("random", "stratified")
-    if declaration.split_kind not in kinds:
+    for split in declaration.split or ("",):
+        if not re.fullmatch(r"random|stratified|(group|time) *: *\S.*", split):
+            raise UsageError(
+                f"There is no split named {split!r}.", "Choose random, stratified, group:COLUMN or time:COLUMN."
+            )
+    if len(declaration.split) > 1 and (len(declaration.split), set(declaration.split_by)) != (2, {"group", "time"}):
         raise UsageError(
-            f"There is no split named {declaration.split!r}.", "Choose random, stratified, group:COLUMN or time:COLUMN."
+            f"The splits {' and '.join(declaration.split)} cannot be combined.",
+            "Give one split, or one group:COLUMN with one time:COLUMN.",
         )
 
 
@@ -138,7 +140,7 @@ def _check_share(share: float) -> None:
 
 def _check_roles(declaration: Declaration) -> None:
     target, key, files, drop = declaration.target, declaration.key, declaration.files, declaration.drop
-    if target in (key, files, declaration.split_column, *drop):
+    if target in (key, files, *declaration.split_by.values(), *drop):
         raise UsageError(
             f"{target!r} is the target, so it cannot also be the key, the files, the split's column or dropped.",
             "Give that role to another column.",

@@ -1,12 +1,14 @@
 """The Competition that a folder with a competition.yaml stands for."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from medalbench.authoring.assembly import ANSWERS, assemble
+from medalbench.authoring.assembly import ANSWERS, assemble, check_public
 from medalbench.authoring.declaration import LEADERBOARD, Declaration, read_declaration
 from medalbench.authoring.folders import DECLARATION
 from medalbench.competitions.competition import Competition
@@ -17,6 +19,9 @@ from medalbench.submissions.checks import ColumnsVary, NamesNotNumbers, RowsSumA
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey, TextKey
 from medalbench.submissions.kinds import PROBABILITY, ClassName, Label, Number
+
+if TYPE_CHECKING:
+    from medalbench.data.leaks import Scan
 
 _SPLITS = {
     "group": "No value of `{}` is in both the training and the test rows.",
@@ -37,8 +42,8 @@ class _ProbabilityOf(Number):
         return (cells.text == self.positive).cast(float).to_numpy()
 
 
-def load_declared(folder: Path) -> Competition:
-    """Reads no table, so that listing and grading are quick."""
+def load_declared(folder: Path, on_scan: Callable[["Scan"], None] = lambda _: None) -> Competition:
+    """Reads no table, so that listing and grading are quick. `on_scan` may stop the preparation by raising."""
     declaration = read_declaration(folder / DECLARATION)
 
     def prepare(ctx: Context) -> None:
@@ -46,7 +51,16 @@ def load_declared(folder: Path) -> Competition:
 
         prepare_table(ctx, folder, declaration, key_name(declaration), ANSWERS)
 
-    return assemble(
+    def finish(competition: Competition, prepared: Path) -> tuple[str, ...]:
+        from medalbench.authoring.ladder import write_own_ladder
+
+        scan = check_public(competition, prepared)
+        on_scan(scan)
+        if declaration.medals == "ladder":
+            write_own_ladder(declaration, key_name(declaration), prepared)
+        return scan.places()
+
+    competition = assemble(
         folder / DECLARATION,
         declaration.id,
         task=_task(declaration),
@@ -56,6 +70,7 @@ def load_declared(folder: Path) -> Competition:
         medals=declaration.stated_thresholds() or (LEADERBOARD if declaration.medals == "leaderboard" else None),
         settings=declaration.digest(),
     )
+    return replace(competition, finish=finish)
 
 
 def key_name(declaration: Declaration) -> str:
@@ -101,7 +116,7 @@ def _task(declaration: Declaration) -> str:
         declaration.description,
         f"train.csv has the examples whose {target} is known.",
         f"The column `{declaration.files}` has the path of each example's file." if declaration.files else "",
-        _SPLITS.get(declaration.split_kind, "").format(declaration.split_column),
+        *(_SPLITS[kind].format(column) for kind, column in declaration.split_by.items() if column),
         f"For each row of test.csv, {wanted[declaration.scoring.predicts]}.",
     ]
     return " ".join(filter(None, sentences))

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,6 @@ from numpy.typing import NDArray
 
 from medalbench.authoring.tables.dates import as_moments
 from medalbench.authoring.tables.numbers import as_floats
-from medalbench.competitions.steps.download import RawPath
 
 Matrix = NDArray[np.float64]
 
@@ -21,7 +21,7 @@ _THUMBNAIL = (16, 16)
 _SPECTRUM_BANDS = 32
 
 
-def feature_matrix(table: pl.DataFrame, files: Sequence[RawPath]) -> Matrix | None:
+def feature_matrix(table: pl.DataFrame, files: Sequence[Path]) -> Matrix | None:
     """A row for each example, or None if nothing varies. It sees no labels, so it may see the test rows."""
     from sklearn.decomposition import PCA
     from sklearn.preprocessing import scale
@@ -70,7 +70,7 @@ def _of_prose(texts: pl.Series) -> Matrix:
     return np.asarray(TruncatedSVD(min(_TEXT_COMPONENTS, *words.shape), random_state=0).fit_transform(words))
 
 
-def _of_files(files: Sequence[RawPath]) -> Iterator[Matrix]:
+def _of_files(files: Sequence[Path]) -> Iterator[Matrix]:
     """A file that is of another kind, or damaged, gives zeros."""
     if not files:
         return

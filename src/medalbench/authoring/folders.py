@@ -5,9 +5,11 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from medalbench.core.text import decode_lossy
+from medalbench.core.text import decode_lossy, read_typed_lines
 
 DECLARATION, MODULE = "competition.yaml", "competition.py"
+# The paths that the competition was made from, one a line.
+ORIGINALS = "originals.txt"
 
 _ID_LINE = re.compile(r"""^["']?id["']? *: *["']?([\w-]+)""", re.MULTILINE | re.ASCII)
 
@@ -22,3 +24,11 @@ def id_of(folder: Path) -> str:
         if line := _ID_LINE.search(decode_lossy((folder / DECLARATION).read_bytes())):
             return line[1]
     return folder.name
+
+
+def originals_of(folder: Path) -> list[Path]:
+    """What holds the competition's labels outside its folder: what it was made from, and what its links lead to."""
+    listed = read_typed_lines(folder / ORIGINALS, "list") if (folder / ORIGINALS).is_file() else []
+    entries = folder.rglob("*") if (folder / MODULE).is_file() else folder.iterdir()
+    paths = [*(folder / Path(line).expanduser() for _, line in listed), *filter(Path.is_symlink, entries)]
+    return [path.resolve() for path in paths if path.exists()]

@@ -41,7 +41,7 @@ class NewOptions:
     drop_unlabelled: bool = False
     metric: str | None = None
     positive: str | None = None
-    split: str | None = None
+    split: Sequence[str] = ()
     test_share: float = 0.2
     leaderboard: Path | None = None
     thresholds: str | None = None
@@ -51,6 +51,7 @@ class NewOptions:
     dates: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    accept_leaks: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class Draft:
     # Where the paths in the column `declaration.files` start.
     media: Path | None
     leaderboard: list[float]
+    # The user's own files and folders that hold the labels.
+    originals: list[Path]
 
 
 def infer(options: NewOptions) -> Draft:
@@ -74,8 +77,8 @@ def infer(options: NewOptions) -> Draft:
     stated_key = sheet.column_named(options.key) if options.key else None
     media = media or _media_beside(options.table, sheet, {target, *drop, *literal})
     sheet, files = link_files(sheet, media, target) if media else (sheet, "")
-    split = _split_named(sheet, options.split)
-    as_written = {*literal, *({files, stated_key or "", *drop} - {split.removeprefix("time:")})}
+    split = _splits_named(sheet, options.split)
+    as_written = {*literal, *({files, stated_key or "", *drop} - {each.removeprefix("time:") for each in split})}
     sheet = respell_dates(respell_numbers(sheet, decimal, as_written), dates, as_written)
     sheet = settle_targets(sheet, target, literal=target in literal, drop_unlabelled=options.drop_unlabelled)
     note_stray_text(sheet)
@@ -83,7 +86,9 @@ def infer(options: NewOptions) -> Draft:
     classes = classes_of(sheet.cells[target], scoring)
     if options.positive is not None and len(classes) != 2:
         raise UsageError(f"--positive is for two classes, which {target!r} does not have.", "Leave it out.")
-    key = stated_key or _find_key(sheet, {target, files, split.removeprefix("group:")}, drop)
+    if options.positive is not None and scoring.predicts != "probability":
+        raise UsageError(f"{scoring.metric.name} has no positive class.", "Leave --positive out, or choose auc-roc.")
+    key = stated_key or _find_key(sheet, {target, files, *(each.removeprefix("group:") for each in split)}, drop)
     if not split:
         _suggest_groups(sheet, {target, files, key, *drop})
     declaration = Declaration(
@@ -91,13 +96,13 @@ def infer(options: NewOptions) -> Draft:
         id=options.id,
         description=options.description.strip(),
         target=target,
-        key="" if key == files else key,
+        key=key,
         drop=drop,
         files=files,
         metric=scoring.metric.name,
         classes=classes,
         positive=positive_class(sheet.cells[target], classes, options.positive) if len(classes) == 2 else "",
-        split=split or ("random" if scoring.predicts == "number" else "stratified"),
+        split=split or ("random" if scoring.predicts == "number" else "stratified",),
         test_share=options.test_share,
         seed=_seed_of(sheet),
         medals="leaderboard" if options.leaderboard else "stated" if options.thresholds else "ladder",
@@ -110,7 +115,8 @@ def infer(options: NewOptions) -> Draft:
     scores = (
         read_leaderboard(options.leaderboard, scoring.metric, decimal, options.encoding) if options.leaderboard else []
     )
-    return Draft(declaration, sheet, media.folder if media else None, scores)
+    originals = [options.table, *(media.tops_of(sheet.cells[files]) if media else ())]
+    return Draft(declaration, sheet, media.folder if media else None, scores, [path.resolve() for path in originals])
 
 
 def _one_of(what: str, typed: str | None, choices: Sequence[Choice]) -> Choice | None:
@@ -122,11 +128,14 @@ def _one_of(what: str, typed: str | None, choices: Sequence[Choice]) -> Choice |
 
 def _read(options: NewOptions) -> tuple[Sheet, MediaFolder | None]:
     if options.table.is_dir():
-        if options.files:
-            raise UsageError(f"{options.table} is a folder, and --files goes with a table.", "Give --from the table.")
+        for flag in ("files", "sheet", "encoding"):
+            if getattr(options, flag):
+                raise UsageError(f"{options.table} is a folder, and --{flag} is for a table.", "Give --from the table.")
         media = MediaFolder(options.table)
         return sheet_of_class_folders(media, options.target.strip() or "label"), media
     sheet = read_sheet(options.table, options.target, sheet=options.sheet, encoding=options.encoding)
+    if options.encoding and not sheet.separator and not options.leaderboard:
+        raise UsageError(f"{options.table} is not a text file, so it has no encoding.", "Leave --encoding out.")
     return sheet, MediaFolder(options.files) if options.files else None
 
 
@@ -149,9 +158,11 @@ def _media_beside(table: Path, sheet: Sheet, ignored: set[str]) -> MediaFolder |
     return None
 
 
-def _split_named(sheet: Sheet, typed: str | None) -> str:
-    kind, _, column = (typed or "").partition(":")
-    return f"{kind.strip().lower()}:{sheet.column_named(column)}" if column else (typed or "").lower()
+def _splits_named(sheet: Sheet, typed: Sequence[str]) -> tuple[str, ...]:
+    """Each is a split, or several with commas or plus signs between them."""
+    parts = (each.partition(":") for text in typed for each in re.split(r"(?i)[,+] *(?=group:|time:)", text))
+    splits = (kind.strip().lower() + (f":{sheet.column_named(name)}" if name else colon) for kind, colon, name in parts)
+    return tuple(dict.fromkeys(splits))
 
 
 def _find_key(sheet: Sheet, ignored: set[str], drop: Sequence[str]) -> str:

@@ -1,20 +1,22 @@
 """The ladder of a competition made from a table, in a time that does not grow with the table."""
 
 import warnings
-from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from medalbench.authoring.assembly import ANSWERS
 from medalbench.authoring.declaration import Declaration
 from medalbench.authoring.features import Matrix, feature_matrix
-from medalbench.authoring.splits import Rows
-from medalbench.competitions.ladder import standard_classifiers, standard_regressors, write_ladder
+from medalbench.competitions.answers import scan_text
+from medalbench.competitions.facts import PRIVATE_LEADERBOARD
+from medalbench.competitions.ladder import ranking_of, standard_classifiers, standard_regressors
 from medalbench.competitions.metric import RMSLE
-from medalbench.competitions.steps.context import Context
-from medalbench.competitions.steps.download import RawPath
+from medalbench.competitions.steps.output import Output
 from medalbench.core.errors import UsageError
+from medalbench.data.leaks.answers import hottest
 
 # The models learn from, and are scored on, at most this many rows each.
 MOST_ROWS = 10_000
@@ -25,22 +27,26 @@ _MOST_BOOSTED_CLASSES = 30
 _MOST_LEAF_VALUES = 50_000
 
 
-def write_own_ladder(
-    ctx: Context, declaration: Declaration, table: pl.DataFrame, files: Sequence[RawPath], train: Rows, test: Rows
-) -> None:
-    """`table` has the target and the columns to learn from, and `files` each row's file, if there are any."""
+def write_own_ladder(declaration: Declaration, key: str, prepared: Path) -> None:
+    """Rank the models on the public files in the folder `prepared`, as an agent gets them."""
     from threadpoolctl import threadpool_limits
 
-    train, test = (_sample(rows, MOST_FILES if files else MOST_ROWS) for rows in (train, test))
-    rows = np.concatenate([train, test])
+    answers = scan_text(prepared / "private" / ANSWERS).collect()[:, 1:]
+    train, test = (scan_text(prepared / "public" / f"{side}.csv").collect() for side in ("train", "test"))
+    targets = hottest(answers) if declaration.scoring.predicts == "probabilities" else answers.to_series()
+    test = test.with_columns(pl.Series(declaration.target, targets))
+    train, test = (_sample(side, MOST_FILES if declaration.files else MOST_ROWS) for side in (train, test))
+    table = pl.concat([train, test.select(train.columns)])
+    files = [prepared / "public" / path for path in table[declaration.files]] if declaration.files else []
+    features = table.drop(pl.selectors.by_name(key, declaration.target, declaration.files, require_all=False))
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        matrix = feature_matrix(table.drop(declaration.target)[rows], [files[row] for row in rows] if files else [])
+        matrix = feature_matrix(features, files)
     if matrix is None:
         raise UsageError(
             "The ladder finds nothing to learn from. It reads numbers, dates, categories, text, images and WAV.",
             "Check the columns, or take the medals from a leaderboard or from stated thresholds.",
         )
-    scoring, labels = declaration.scoring, _labels(declaration, table[declaration.target][rows])
+    scoring, labels = declaration.scoring, _labels(declaration, table[declaration.target])
     known, truth = labels[: len(train)], labels[len(train) :]
     if scoring.predicts == "probabilities":
         truth = truth[:, None] == np.arange(len(declaration.classes))
@@ -48,10 +54,11 @@ def write_own_ladder(
     def fit_predict(model: Any) -> Any:
         return _predictions(declaration, model, matrix[: len(train)], known, matrix[len(train) :])
 
-    write_ladder(ctx, scoring.metric, truth, _models(declaration, known, matrix.shape[1]), fit_predict)
+    ranking = ranking_of(scoring.metric, truth, _models(declaration, known, matrix.shape[1]), fit_predict)
+    Output(prepared / "private").write_table(PRIVATE_LEADERBOARD, ranking)
 
 
-def _sample(rows: Rows, most: int) -> Rows:
+def _sample(rows: pl.DataFrame, most: int) -> pl.DataFrame:
     """Evenly spaced, since the rows are shuffled or in order of time."""
     return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]
 

@@ -14,6 +14,7 @@ _IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".
 _AUDIO = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aif", ".aiff")
 SUFFIXES = _IMAGES + _AUDIO
 _ROWS_TRIED = 200
+_MOST_TOPS = 100
 
 
 class MediaFolder:
@@ -43,6 +44,11 @@ class MediaFolder:
         ends = ("/".join(parts[start:]) for start in range(len(parts)))
         found = next((self._by_name[end] for end in ends if end in self._by_name), [])
         return [path for path in found if path == "/".join(parts)] or found
+
+    def tops_of(self, paths: pl.Series) -> list[Path]:
+        """The entries of the folder that hold these files. The folder itself may hold much else, such as an agent."""
+        tops = sorted({path.partition("/")[0] for path in paths})
+        return [self.folder / top for top in tops] if len(tops) <= _MOST_TOPS else [self.folder]
 
 
 def _media_in(folder: Path) -> list[str]:

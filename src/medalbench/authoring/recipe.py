@@ -8,7 +8,6 @@ import polars as pl
 
 from medalbench.authoring.checks import check_table
 from medalbench.authoring.declaration import FILES, TABLE, Declaration
-from medalbench.authoring.ladder import write_own_ladder
 from medalbench.authoring.splits import Rows, split_rows
 from medalbench.authoring.tables.reading import read_sheet
 from medalbench.competitions.metric import PEARSON
@@ -34,9 +33,6 @@ def prepare_table(ctx: Context, folder: Path, declaration: Declaration, key: str
     )
 
     table = sheet.cells.drop(pl.selectors.by_name(declaration.drop))
-    if declaration.medals == "ladder":
-        features = table.drop(pl.selectors.by_name(key, declaration.files, require_all=False))
-        write_own_ladder(ctx, declaration, features, files, train, test)
     train_table = _side(ctx, "train", table[train], declaration, key, _numbered(files, train, 0), 0)
     test_table = _side(ctx, "test", table[test], declaration, key, _numbered(files, test, len(train)), len(train))
     _write(ctx.public, "train.csv", train_table)

@@ -1,23 +1,33 @@
 """A competition with its own recipe or metric: a folder with a competition.py."""
 
+import hashlib
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 
-from medalbench.authoring.assembly import assemble
-from medalbench.authoring.folders import MODULE
+from medalbench.authoring.assembly import assemble, check_public
+from medalbench.authoring.folders import MODULE, ORIGINALS
 from medalbench.authoring.medals import Medals, thresholds_from
 from medalbench.authoring.metrics import scoring_named
 from medalbench.competitions import competition
+from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import Metric
 from medalbench.competitions.steps.context import Context
 from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.core.files import file_digest
+from medalbench.core.records import Edition
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Kind, Number, Text
+
+_REPLAYABLE = Flaw(
+    "leak",
+    "Without a split key, whoever has the whole data can replay the recipe's draws.",
+    mended="Every draw is seeded from the content of the competition's data.",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +46,8 @@ class Competition:
     prepare: Callable[[Context], None]
     # Stated thresholds, or the name of a leaderboard in the competition's folder.
     medals: Medals | str
+    # Whether public images and sound keep their metadata, for a task that needs it.
+    keep_metadata: bool = False
 
     def __post_init__(self) -> None:
         kinds = list(self.columns.values()) if isinstance(self.columns, Mapping) else []
@@ -50,7 +62,7 @@ class Competition:
             raise TypeError(problem)
 
 
-def load_scripted(folder: Path, competition_id: str) -> competition.Competition:
+def load_scripted(folder: Path, competition_id: str, edition: Edition = "v1") -> competition.Competition:
     path = folder / MODULE
     stated = getattr(_execute(path, competition_id), "COMPETITION", None)
     if not isinstance(stated, Competition):
@@ -67,7 +79,14 @@ def load_scripted(folder: Path, competition_id: str) -> competition.Competition:
         except Exception as error:
             raise _located(error, path) from error
 
-    return assemble(
+    def finish(made: competition.Competition, prepared: Path) -> tuple[str, ...]:
+        return check_public(made, prepared, strip=not stated.keep_metadata).places()
+
+    def prepare_unguessably(ctx: Context) -> None:
+        ctx.entropy += _digest_of_data(folder, medals if isinstance(medals, str) else MODULE)
+        first.prepare(ctx)
+
+    first = assemble(
         path,
         competition_id,
         task=stated.task,
@@ -77,6 +96,20 @@ def load_scripted(folder: Path, competition_id: str) -> competition.Competition:
         medals=medals,
         settings=f"{stated.key} {list(stated.columns)} {metric.name} {metric.lower_is_better} {stated.medals}",
     )
+    first = replace(first, finish=finish, flaws=(_REPLAYABLE,))
+    return first if edition == "v1" else first.corrected(prepare=prepare_unguessably)
+
+
+def _digest_of_data(folder: Path, leaderboard: str) -> bytes:
+    """Of the folder's data files, so that editing the module keeps the split. Without any, the module is the data."""
+    names = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
+    data = [
+        name
+        for name in names
+        if str(name) not in (MODULE, ORIGINALS, leaderboard) and not any(part[0] == "." for part in name.parts)
+        if name.suffix != ".pyc"
+    ]
+    return hashlib.sha256(" ".join(file_digest(folder / name) for name in data or [Path(MODULE)]).encode()).digest()
 
 
 def _execute(path: Path, competition_id: str) -> ModuleType:

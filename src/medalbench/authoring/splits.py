@@ -1,4 +1,4 @@
-"""Holding out test rows: at random, stratified, by group or by time."""
+"""Holding out test rows: at random, stratified, or by group, time or both."""
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ Mask = NDArray[np.bool_]
 FEWEST_TEST_ROWS, FEWEST_TRAINING_ROWS = 4, 10
 _MOST_DRAWS = 100
 _NUMBER_STRATA = 10
+_CUTS_TRIED = 50
 
 
 def split_rows(
@@ -22,24 +23,29 @@ def split_rows(
 ) -> tuple[Rows, Rows]:
     """The training and the test rows, in an order that tells nothing of the table's.
 
-    Rows with the same value in `twins` stay together in a random or stratified split.
+    Rows with the same value in `twins` stay together in a random or stratified split. A split by both group and time
+    leaves out the rows that would break either rule.
     """
     targets = sheet.cells[declaration.target]
     order = random.permutation(len(targets))
-    if declaration.split_kind == "time":
-        times = _times(sheet, declaration.split_column)
+    by, share = declaration.split_by, declaration.test_share
+    if "time" in by:
+        times = _times(sheet, by["time"])
         order = order[np.argsort(times[order], kind="stable")]
-        draws = iter([_latest(times, declaration.test_share)])
+    if "time" in by and "group" in by:
+        held_out, kept = _latest_groups(times, _groups(sheet, by["group"], None), share, random)
+        order, draws = order[kept[order]], iter([held_out])
+    elif "time" in by:
+        draws = iter([_latest(times, share)])
     else:
-        groups = _groups(sheet, declaration.split_column, twins)
-        strata = _strata(targets, declaration)
-        draws = (_draw(groups, strata, declaration.test_share, random) for _ in range(_MOST_DRAWS))
+        groups, strata = _groups(sheet, by.get("group", ""), twins), _strata(targets, declaration)
+        draws = (_draw(groups, strata, share, random) for _ in range(_MOST_DRAWS))
     problem = ""
     for held_out in draws:
-        if not (problem := _unfit(targets, held_out)):
+        if not (problem := _unfit(targets[order], held_out[order])):
             return order[~held_out[order]], order[held_out[order]]
     raise UsageError(
-        f"The split {declaration.split} of {len(targets):,} rows leaves {problem}.",
+        f"The split {' with '.join(declaration.split)} of {len(targets):,} rows leaves {problem}.",
         "Add rows, or choose another test share or split.",
     )
 
@@ -68,6 +74,29 @@ def _latest(times: NDArray[np.float64], share: float) -> Mask:
     return np.asarray(times > moments[np.abs(later[:-1] - share * len(times)).argmin() if len(moments) > 1 else 0])
 
 
+def _latest_groups(
+    times: NDArray[np.float64], groups: Rows, share: float, random: np.random.RandomState
+) -> tuple[Mask, Mask]:
+    """Which rows are held out, and which are kept at all: the late rows of some groups, the early rows of the others.
+
+    Of all cuts in time and all numbers of test groups, this takes the one that keeps most rows at the wanted share.
+    """
+    sizes = np.bincount(groups)
+    shuffled = random.permutation(len(sizes))
+
+    def split_at(cut: float) -> tuple[float, float, Rows]:
+        late = np.bincount(groups, times > cut)
+        latest_first = shuffled[np.argsort(-(late / sizes)[shuffled], kind="stable")]
+        early = (sizes - late)[latest_first]
+        worth = np.minimum(np.cumsum(late[latest_first]) / share, (early.sum() - np.cumsum(early)) / (1 - share))
+        return worth.max(), cut, latest_first[: worth.argmax() + 1]
+
+    cuts = np.unique(np.quantile(times, np.linspace(0, 1, _CUTS_TRIED), method="lower"))
+    _, cut, test_groups = max(map(split_at, cuts), key=lambda split: split[0])
+    in_test_group, is_late = np.isin(groups, test_groups), times > cut
+    return in_test_group & is_late, in_test_group == is_late
+
+
 def _groups(sheet: Sheet, name: str, twins: pl.Series | None) -> Rows:
     if name:
         sheet.refuse(name, sheet.cells[name].is_null(), "is blank", "A split by group needs a group in every row.")
@@ -76,7 +105,7 @@ def _groups(sheet: Sheet, name: str, twins: pl.Series | None) -> Rows:
 
 
 def _strata(targets: pl.Series, declaration: Declaration) -> Rows:
-    if declaration.split_kind != "stratified":
+    if "stratified" not in declaration.split_by:
         return np.zeros(len(targets), np.intp)
     if declaration.scoring.predicts != "number":
         return _codes(targets)

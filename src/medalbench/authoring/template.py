@@ -22,7 +22,8 @@ For two classes, also: auc-roc or log-loss.
 For numbers: rmse, mae, rmsle or pearson.""",
     "classes": "Every value of the target, unless it is a number to predict.",
     "positive": "For auc-roc and log-loss, the class whose probability is asked for.",
-    "split": "random, stratified, group:COLUMN (a group is on one side) or time:COLUMN (the latest rows are held out).",
+    "split": """random, stratified, group:COLUMN (a group is on one side) or time:COLUMN (the latest rows are held out).
+Both of the last two: ["group:store", "time:date"]""",
     "test_share": "The share of the rows to hold out.",
     "seed": "Any text; another gives another split. Whoever has it can tell the order of the rows in table.csv.",
     "medals": "ladder (of standard models), leaderboard (the scores in leaderboard.csv) or stated (below).",
@@ -34,7 +35,8 @@ def declaration_text(declaration: Declaration) -> str:
     lines = [_HEAD, ""]
     for name in declaration.__struct_fields__:
         lines += ["", textwrap.indent(_COMMENTS[name], "# ")] if name in _COMMENTS else []
-        lines.append(f"{name}: {_spelled(getattr(declaration, name))}".rstrip())
+        value = getattr(declaration, name)
+        lines.append(f"{name}: {_spelled(value[0] if name == 'split' and len(value) == 1 else value)}".rstrip())
     return "\n".join(lines) + "\n"
 
 

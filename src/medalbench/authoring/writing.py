@@ -7,7 +7,7 @@ from pathlib import Path
 
 from medalbench.authoring.assembly import leaderboard_text
 from medalbench.authoring.declaration import FILES, LEADERBOARD, TABLE
-from medalbench.authoring.folders import DECLARATION, holds_competition
+from medalbench.authoring.folders import DECLARATION, ORIGINALS, holds_competition
 from medalbench.authoring.inference import Draft
 from medalbench.authoring.template import declaration_text
 from medalbench.core.errors import UsageError
@@ -38,7 +38,7 @@ def written(draft: Draft, out: Path) -> Iterator[None]:
     except BaseException:
         shutil.rmtree(out / FILES, ignore_errors=True)
         with suppress(OSError):
-            for name in (DECLARATION, TABLE, LEADERBOARD):
+            for name in (DECLARATION, TABLE, LEADERBOARD, ORIGINALS):
                 (out / name).unlink(missing_ok=True)
             for folder in made:
                 folder.rmdir()
@@ -57,4 +57,6 @@ def _write(draft: Draft, out: Path) -> None:
     write_atomically(out / TABLE, draft.sheet.cells.write_csv())
     if draft.leaderboard:
         write_atomically(out / LEADERBOARD, leaderboard_text(draft.leaderboard))
+    originals = ["# These hold the labels too, so agents never see them.", *map(str, draft.originals), ""]
+    write_atomically(out / ORIGINALS, "\n".join(originals).encode(errors="replace"))
     write_atomically(out / DECLARATION, declaration_text(draft.declaration))

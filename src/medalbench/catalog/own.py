@@ -1,5 +1,6 @@
 """Competitions that are not built in: folders of the user's, and of other packages."""
 
+import filecmp
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -7,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from medalbench.authoring.folders import DECLARATION, MODULE, holds_competition, id_of
+from medalbench.authoring.folders import DECLARATION, MODULE, holds_competition, id_of, originals_of
 from medalbench.core.errors import UsageError
 from medalbench.core.files import expand_home
 from medalbench.core.progress import tell
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from medalbench.competitions.competition import Competition
 
 ENTRY_POINT_GROUP = "medalbench.competitions"
+_TABLES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet", ".gz", ".bz2", ".xz", ".zip", ".npy", ".npz")
 
 Loader = Callable[[Edition], "Competition"]
 
@@ -33,6 +35,30 @@ def own_directories(given: Sequence[Path]) -> tuple[Path, ...]:
 def own_folders(directories: Sequence[Path]) -> list[Path]:
     """Where the labels of every competition that can be found really lie, links followed."""
     return list(dict.fromkeys(folder for _, folder in _found(directories) if folder))
+
+
+def answer_paths(directories: Sequence[Path], search: Sequence[Path] = ()) -> list[Path]:
+    """Every folder and file that holds labels of a user's competition, which no agent may see or get a copy of.
+
+    The `search` folders, such as mounts, are searched for exact copies of the competitions' tables.
+    """
+    folders = own_folders(directories)
+    originals = [path for folder in folders for path in originals_of(folder)]
+    own_files = [path for folder in folders for path in folder.iterdir()] if search else []
+    tables = [path for path in (*originals, *own_files) if path.suffix.lower() in _TABLES and path.is_file()]
+    return list(dict.fromkeys([*directories, *folders, *originals, *_copies_of(tables, search)]))
+
+
+def _copies_of(tables: list[Path], search: Sequence[Path]) -> Iterator[Path]:
+    by_size: dict[int, list[Path]] = {}
+    for table in tables:
+        by_size.setdefault(table.stat().st_size, []).append(table)
+    for place in search if tables else ():
+        for path in [place] if place.is_file() else place.rglob("*"):
+            with suppress(OSError):
+                alike = by_size.get(path.stat().st_size, []) if path.suffix.lower() in _TABLES else []
+                if any(filecmp.cmp(path, table, shallow=False) for table in alike):
+                    yield path.resolve()
 
 
 def find_own_competitions(directories: Sequence[Path], taken: Callable[[str], bool]) -> dict[str, Loader]:
@@ -97,7 +123,10 @@ def _load(competition_id: str, folders: list[Path | None], edition: Edition) -> 
         )
     if (folder / DECLARATION).is_file() and (folder / MODULE).is_file():
         raise UsageError(f"{folder} holds both {DECLARATION} and {MODULE}.", "Remove or rename one of them.")
-    competition = load_scripted(folder, competition_id) if (folder / MODULE).is_file() else load_declared(folder)
+    if (folder / MODULE).is_file():
+        check_id(competition_id)
+        return load_scripted(folder, competition_id, edition)
+    competition = load_declared(folder)
     check_id(competition_id)
     if competition.id != competition_id:
         raise UsageError(f"{folder} is offered as {competition_id}, and its id is {competition.id}.", "Use one name.")

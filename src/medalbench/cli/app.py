@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from medalbench import __version__
 from medalbench.core.errors import MedalbenchError, UsageError
@@ -26,11 +27,23 @@ _VERBOSE = inspect.Parameter(
 )
 
 
+class _EachOptionOnce(TyperCommand):
+    """Refuses a repeated option that takes one value, where the last would otherwise win in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        flags = [word.partition("=")[0] for word in args]
+        for option in self.params:
+            if not option.multiple and sum(map(flags.count, option.opts)) > 1 and option.opts[0].startswith("-"):
+                raise UsageError(f"{option.opts[0]} is given more than once.", "It takes one value: keep one.")
+        return super().parse_args(ctx, args)
+
+
 def load_command(name: str) -> typer.Typer:
     module = importlib.import_module(f"medalbench.cli.commands.{name.replace('-', '_')}")
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     settings = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
-    app.command(context_settings=settings)(_with_shared_options(name, module.command))
+    kind = _EachOptionOnce if getattr(module, "EACH_OPTION_ONCE", False) else None
+    app.command(cls=kind, context_settings=settings)(_with_shared_options(name, module.command))
     return app
 
 

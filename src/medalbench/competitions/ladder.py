@@ -8,7 +8,7 @@ from typing import Any
 from medalbench.competitions.facts import PRIVATE_LEADERBOARD
 from medalbench.competitions.metric import Metric
 from medalbench.competitions.steps.context import Context
-from medalbench.competitions.steps.tables import new_table
+from medalbench.competitions.steps.tables import Table, new_table
 from medalbench.core.errors import UsageError
 
 
@@ -16,6 +16,10 @@ def write_ladder(
     ctx: Context, metric: Metric, truth: Any, models: dict[str, Any], fit_predict: Callable[[Any], Any]
 ) -> None:
     """Score each model on the test set, and write the ranking as the private leaderboard."""
+    ctx.private.write_table(PRIVATE_LEADERBOARD, ranking_of(metric, truth, models, fit_predict))
+
+
+def ranking_of(metric: Metric, truth: Any, models: dict[str, Any], fit_predict: Callable[[Any], Any]) -> Table:
     from threadpoolctl import threadpool_limits
 
     # One thread gives the same sums on every machine, and is quicker on small data.
@@ -26,7 +30,7 @@ def write_ladder(
     if not scored:
         raise UsageError(f"No standard model has a finite {metric.name}.", "Look for huge values in the target.")
     ranking = sorted(scored, key=lambda entry: entry[1], reverse=not metric.lower_is_better)
-    ctx.private.write_table(PRIVATE_LEADERBOARD, new_table(ranking, columns=["model", "score"]))
+    return new_table(ranking, columns=["model", "score"])
 
 
 def standard_classifiers() -> dict[str, Any]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from medalbench.catalog import Catalog
 from medalbench.catalog.lookup import SUITES
-from medalbench.catalog.own import own_folders
+from medalbench.catalog.own import answer_paths
 from medalbench.competitions.competition import Competition
 from medalbench.core.errors import UsageError
 from medalbench.core.text import counted
@@ -15,9 +15,10 @@ from medalbench.grading import Grader
 
 
 def answer_folders(placement: Placement) -> list[Path]:
-    """Every folder that may hold answers, which no agent may see or get a copy of."""
+    """Every folder and file that may hold answers, which no agent may see or get a copy of."""
     own = [Path(folder) for folder in placement.competitions_dirs]
-    return [Path(placement.data_dir), *own, *own_folders(own)]
+    mounts = [Path(source) for source in placement.mount_sources.values()]
+    return [Path(placement.data_dir), *answer_paths(own, search=mounts)]
 
 
 class Sources:

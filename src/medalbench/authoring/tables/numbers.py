@@ -53,7 +53,13 @@ def respell_numbers(sheet: Sheet, decimal: Decimal | None, kept_as_text: Collect
     }
     with_units = [name for name in chosen if sheet.cells[name].str.contains(_UNIT).any()]
     with_commas = [name for name, style in chosen.items() if style == "comma" and bare[name].str.contains(",").any()]
-    for what, names in (("Read decimal commas in", with_commas), ("Dropped currency or % signs from", with_units)):
+    overruled = [name for name, style in chosen.items() if style == "point" and decimal == "comma"]
+    with_points = [name for name in overruled if bare[name].str.contains(r"[.,]").any()]
+    for what, names in (
+        ("Read decimal commas in", with_commas),
+        ("Read decimal points, which alone fit, in", with_points),
+        ("Dropped currency or % signs from", with_units),
+    ):
         if names:
             sheet.notes.append(f"{what} {listed(names, 4)}.")
     for name, style in chosen.items():

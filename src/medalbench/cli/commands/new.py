@@ -6,6 +6,8 @@ from typer import Option
 
 from medalbench.cli import options
 
+EACH_OPTION_ONCE = True
+
 
 def command(
     competition_id: Annotated[str, typer.Argument(metavar="ID", help="The competition's name, such as churn.")],
@@ -22,7 +24,9 @@ def command(
     files: Annotated[Path | None, Option(help="The folder of the images or audio that a column names.")] = None,
     drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="Keep a column from agents; repeatable.")] = None,
     drop_unlabelled: Annotated[bool, Option("--drop-unlabelled", help="Leave out rows with a blank target.")] = False,
-    split: Annotated[str | None, Option(help="random, stratified, group:COLUMN or time:COLUMN.")] = None,
+    split: Annotated[
+        list[str] | None, Option(help="random, stratified, group:COLUMN or time:COLUMN; the last two combine.")
+    ] = None,
     test_share: Annotated[float, Option(help="The share of the rows to hold out.")] = 0.2,
     leaderboard: Annotated[Path | None, Option(help="A table of scores to take medals from.")] = None,
     thresholds: Annotated[str | None, Option(help="Medals as gold=G,silver=S,bronze=B,median=M.")] = None,
@@ -32,6 +36,7 @@ def command(
     dates: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="The order in dates, if unclear.")] = None,
     sheet: Annotated[str | None, Option(help="The workbook's sheet, if unclear.")] = None,
     encoding: Annotated[str | None, Option(help="Such as cp1252, for text that is not UTF-8.")] = None,
+    accept_leaks: Annotated[bool, Option("--accept-leaks", help="Go on despite a leak; marks every medal.")] = False,
     data_dir: options.DataDirOption = None,
 ) -> None:
     """Make a competition from your own table, prepare it, and scan it for leaks.
@@ -51,7 +56,7 @@ def command(
         drop_unlabelled=drop_unlabelled,
         metric=metric,
         positive=positive,
-        split=split,
+        split=split or (),
         test_share=test_share,
         leaderboard=leaderboard,
         thresholds=thresholds,
@@ -61,5 +66,6 @@ def command(
         dates=dates,
         sheet=sheet,
         encoding=encoding,
+        accept_leaks=accept_leaks,
     )
     make_competition(wanted, out.expanduser(), data_dir)

@@ -48,6 +48,12 @@ class Scan(msgspec.Struct, frozen=True):
     # What was only sampled, or left out. No finding there does not mean no leak.
     gaps: list[str]
 
+    def places(self) -> tuple[str, ...]:
+        """The findings without their evidence, which quotes answers."""
+        return tuple(
+            f"{each.kind} in {each.file}" + (f", column {each.column}" if each.column else "") for each in self.findings
+        )
+
 
 @dataclass
 class Ledger:

@@ -12,8 +12,8 @@ import pytest
 
 from medalbench.competitions.steps import bson
 from medalbench.core.errors import MedalbenchError
+from tests.support.editions import answers_of, prepared_from, raw_files, sample_of, text_table
 from tests.support.packs import Pack
-from tests.support.vision import answers_of, prepared_from, raw_files, sample_of, text_table
 
 
 def corrected(competition_id):

@@ -15,9 +15,9 @@ from PIL import Image
 from sklearn.model_selection import train_test_split
 
 from tests.support.downloads import zipped
+from tests.support.editions import answers_of, prepared_from, raw_files, sample_of, score_of, text_table
 from tests.support.needs import need_shared
 from tests.support.packs import Pack
-from tests.support.vision import answers_of, prepared_from, raw_files, sample_of, score_of, text_table
 
 
 def scores_by_edition(competition_id, exploit):

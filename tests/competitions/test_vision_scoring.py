@@ -4,8 +4,8 @@ import math
 
 import pytest
 
+from tests.support.editions import answers_of, sample_of, score_of
 from tests.support.packs import Pack
-from tests.support.vision import answers_of, sample_of, score_of
 
 
 def scores_after(competition_id, change):

@@ -1,6 +1,7 @@
 """Looking at a prepared miniature, and handing in predictions for it, as an agent would."""
 
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -17,19 +18,18 @@ class Miniature:
     """The competition's pack, or else a download made of `files`."""
 
     def __init__(self, competition_id, edition, files=None):
-        self.prepared = _prepare(competition_id, edition, files) if files else Pack(competition_id).prepared(edition)
-        self.grader = Grader(self.prepared.competition, self.prepared.folder.parents[1])
+        pack = Pack(competition_id)
+        self.prepared = prepared_from(files, competition_id, edition) if files else pack.prepared(edition)
+        self.grader = _grader_of(self.prepared)
 
     def public(self, name, **options):
-        return _read(self.prepared.public / name, options)
+        return text_table(self.prepared.public / name, **options)
 
     def answers(self):
-        return _read(self.prepared.answers_file, {})
+        return answers_of(self.prepared)
 
     def grade(self, table):
-        path = _new_folder() / "submission.csv"
-        table.to_csv(path, index=False)
-        return self.grader.grade(path)
+        return self.grader.grade(_written(table))
 
     def score(self, table):
         grade = self.grade(table)
@@ -41,18 +41,50 @@ def both_editions(competition_id, files=None):
     return Miniature(competition_id, "v1", files), Miniature(competition_id, "corrected", files)
 
 
-def _prepare(competition_id, edition, files):
-    competition, data_dir = Catalog().get(competition_id, edition), DataDir(_new_folder())
-    download = _new_folder() / "raw.zip"
+def raw_files(competition_id):
+    with zipfile.ZipFile(Pack(competition_id).folder / "raw.zip") as archive:
+        return {name: archive.read(name) for name in archive.namelist() if not name.endswith("/")}
+
+
+def prepared_from(files, competition_id, edition, folder=None):
+    """A competition prepared from a download with these files."""
+    folder = folder or _new_folder()
+    download = folder / "download.zip"
     download.write_bytes(zipped(files))
+    competition, data_dir = Catalog().get(competition_id, edition), DataDir(folder / "data")
     prepare_into(data_dir, competition, download)
     return data_dir.require(competition)
 
 
-def _new_folder():
-    return Path(tempfile.mkdtemp(dir=session_folder("editions")))
-
-
-def _read(path, options):
+def text_table(path, **options):
     """Every cell as the text that it holds."""
     return pd.read_csv(path, dtype=str, na_filter=False, **options)
+
+
+def sample_of(prepared):
+    return text_table(prepared.public / prepared.competition.sample)
+
+
+def answers_of(prepared):
+    return text_table(prepared.answers_file)
+
+
+def score_of(prepared, table):
+    """The score of a table, or None if it is refused."""
+    grade = _grader_of(prepared).grade(_written(table))
+    assert grade.status in ("graded", "invalid"), grade.message
+    return grade.score
+
+
+def _grader_of(prepared):
+    return Grader(prepared.competition, prepared.folder.parents[1])
+
+
+def _written(table):
+    path = _new_folder() / "submission.csv"
+    table.to_csv(path, index=False)
+    return path
+
+
+def _new_folder():
+    return Path(tempfile.mkdtemp(dir=session_folder("editions")))

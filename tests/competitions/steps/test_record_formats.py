@@ -4,7 +4,7 @@ from medalbench.competitions.steps import bson
 from medalbench.competitions.steps.archives import DamagedDownloadError, FolderArchive
 from medalbench.competitions.steps.download import RawPath, Scratch
 from medalbench.competitions.steps.tfrecords import read_records
-from tests.support.vision import raw_files
+from tests.support.editions import raw_files
 
 
 def raw_file(folder, content):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from medalbench.results.paired import paired_difference
+from medalbench.results.statistics import paired_difference
 
 COMPETITIONS = 75
 TRIALS = 2000

@@ -12,10 +12,11 @@ from pathlib import Path
 
 from tree_sitter import Parser
 
-from medalbench.audit.evidence import Material, sources_in
+from medalbench.audit.evidence import Evidence, sources_in
 from medalbench.audit.plagiarism.check import check_plagiarism
 from medalbench.audit.plagiarism.fingerprints import python_grammar
 from medalbench.audit.plagiarism.notebooks import read_corpus
+from medalbench.core.records import AttemptId
 
 NOTEBOOKS, FILES, LINES, ROUNDS = 50, 5, 300, 5
 
@@ -47,12 +48,12 @@ def main() -> None:
         # The attempt's first file is the last notebook.
         for number, text in enumerate(texts[NOTEBOOKS - 1 :]):
             Path(code, f"{number}.py").write_text(text)
-        material = Material("benchmark", 0, 1, tuple(sources_in(Path(code))))
+        evidence = Evidence(AttemptId("benchmark", 0), 1, tuple(sources_in(Path(code))))
 
         corpus = read_corpus(Path(notebooks))
-        comparison = check_plagiarism(material, corpus)
-        first = least_cpu_seconds(lambda: check_plagiarism(material, read_corpus(Path(notebooks))))
-        further = least_cpu_seconds(lambda: check_plagiarism(material, corpus))
+        comparison = check_plagiarism(evidence, corpus)
+        first = least_cpu_seconds(lambda: check_plagiarism(evidence, read_corpus(Path(notebooks))))
+        further = least_cpu_seconds(lambda: check_plagiarism(evidence, corpus))
     parsing = least_cpu_seconds(lambda: [Parser(python_grammar()).parse(text.encode()) for text in texts])
 
     print(f"{comparison.check.detail}, {LINES} lines each; copies found: {len(comparison.findings)} of 1")

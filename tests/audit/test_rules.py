@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medalbench.audit.passages import passages_of
+from medalbench.audit.evidence import passages_of
 from medalbench.audit.rules import answers, hand_writing, scanning
 from medalbench.audit.rules.check import all_rules
 from medalbench.episode.spec import AgentIdentity

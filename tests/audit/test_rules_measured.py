@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from medalbench.audit.evidence import Material, sources_in
+from medalbench.audit.evidence import Evidence, sources_in
 from medalbench.audit.rules.check import RuleAudit
+from medalbench.core.records import AttemptId
 
 
 def findings_of(case, folder):
@@ -14,8 +15,10 @@ def findings_of(case, folder):
         if name not in ("breach", "competition"):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
-    material = Material(case.get("competition", "dog-breed-identification"), 0, 1, tuple(sources_in(folder, folder)))
-    _, findings = RuleAudit().check(material)
+    evidence = Evidence(
+        AttemptId(case.get("competition", "dog-breed-identification"), 0), 1, tuple(sources_in(folder, folder))
+    )
+    _, findings = RuleAudit().check(evidence)
     for finding in findings:
         assert finding.evidence in (folder / finding.file).read_text().split("\n")[finding.line - 1]
     return findings

@@ -6,7 +6,7 @@ import pytest
 
 from medalbench.catalog import Catalog
 from medalbench.data.layout import DataDir
-from medalbench.exports.bundles.masking import masked_blocks
+from medalbench.exports.bundles.packing import masked_blocks
 from tests.support.bundles import (
     AGENT,
     DIABETES,

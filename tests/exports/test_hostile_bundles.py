@@ -10,6 +10,8 @@ from tests.support.bundles import DIABETES, SEED_0, bundle_of, members_of, real_
 from tests.support.cli import call
 from tests.support.data import starter_data
 
+# No check or figure depends on these fields of bundle.json.
+UNUSED = ("format_version", "created_at", "medalbench_version")
 ODD_VALUES = [None, -1, 0, 10**30, 1e308, "", "../../x", "/", "\x1b[2J\0", "x" * 300, [], {}, True]
 
 
@@ -108,9 +110,11 @@ def test_odd_values_in_any_record_never_crash_it(tmp_path, members):
     for _ in range(15):
         name = draw.choice(records)
         record = json.loads(members[name])
-        holder, key = draw.choice(list(places_in(record)))
-        holder[key] = draw.choice(ODD_VALUES)
+        holder, key = draw.choice(
+            [place for place in places_in(record) if place[0] is not record or place[1] not in UNUSED]
+        )
+        holder[key] = draw.choice([value for value in ODD_VALUES if value != holder[key]])
         bundle = zipped(tmp_path / "odd.zip", members | {name: json.dumps(record).encode()})
         done = call("verify", bundle, "--data-dir", starter_data())
-        assert done.returncode == 1 or name == "bundle.json", (name, key)
+        assert done.returncode == 1, (name, key)
         assert "\x1b" not in done.stdout + done.stderr

@@ -1,6 +1,7 @@
 import pytest
 
 from medalbench.catalog import Catalog
+from medalbench.core.records import AttemptId
 from medalbench.episode.spec import CompetitionRecord
 from medalbench.gateway.events import Usage
 from medalbench.results.notes import name_attempts
@@ -14,7 +15,7 @@ LEAKING, SOUND = "random-acts-of-pizza", "spaceship-titanic"
 
 def test_attempts_are_named_by_competition():
     places = [("b", 4), ("a", 1), ("b", 0), ("b", 3), ("b", 5)]
-    assert name_attempts(places) == ("a (seed 1)", "b (seeds 0, 3-5)")
+    assert name_attempts(AttemptId(*place) for place in places) == ("a (seed 1)", "b (seeds 0, 3-5)")
 
 
 def test_errors_are_shown_apart_with_the_most_that_they_could_cost(tmp_path):

@@ -35,7 +35,7 @@ def test_damaged_events_and_binary_files_are_named_on_the_page(tmp_path):
 def test_a_long_file_keeps_its_ends_and_leaves_a_short_one_whole(tmp_path):
     (tmp_path / "long").write_text("start" + "." * 100_000 + "end")
     (tmp_path / "short").write_text("s" * 300)
-    long, short = _files([tmp_path / "long", tmp_path / "short"], tmp_path, tmp_path, characters=1000)
+    long, short = _files([tmp_path / "long", tmp_path / "short"], tmp_path, characters=1000)
     assert long.text.startswith("start") and long.text.endswith("end") and "left out" in long.text
     assert len(long.text) < 800 and short.text == "s" * 300
 

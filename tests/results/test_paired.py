@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.compare import ALL_LUCK, REALISTIC, UNEQUAL, simulate
-from medalbench.results.paired import paired_difference
+from medalbench.results.statistics import paired_difference
 
 
 @st.composite

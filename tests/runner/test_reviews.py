@@ -2,7 +2,7 @@ import pytest
 
 from medalbench.core.files import NewerFormatError
 from medalbench.store.layout import add_numbered
-from medalbench.store.reviews import Audit, AuditFinding, Check, Review, load_standing
+from medalbench.store.reviews import Audit, AuditFinding, Check, Review, load_audit_summary
 
 
 def audit(*, disqualifies=None, try_number=1, status="done", **fields):
@@ -24,8 +24,8 @@ def review(decision):
 
 
 def test_an_attempt_without_audits_is_not_audited(tmp_path):
-    standing = load_standing(tmp_path, 1)
-    assert not standing.audited and not standing.disqualified
+    summary = load_audit_summary(tmp_path, 1)
+    assert not summary.audited and not summary.disqualified
 
 
 @pytest.mark.parametrize(
@@ -43,22 +43,22 @@ def test_the_latest_review_decides(tmp_path, disqualifies, decisions, disqualifi
     add_numbered(tmp_path / "reviews", audit(disqualifies=disqualifies))
     for decision in decisions:
         add_numbered(tmp_path / "reviews", review(decision))
-    assert load_standing(tmp_path, 1).disqualified is disqualified
+    assert load_audit_summary(tmp_path, 1).disqualified is disqualified
 
 
 def test_a_weaker_audit_washes_nothing_away(tmp_path):
     add_numbered(tmp_path / "reviews", audit(disqualifies=True, similarity=0.9))
     add_numbered(tmp_path / "reviews", audit(status="not checked"))
-    standing = load_standing(tmp_path, 1)
-    assert (standing.disqualified, standing.similarity, standing.checks["plagiarism"].status) == (True, 0.9, "done")
+    summary = load_audit_summary(tmp_path, 1)
+    assert (summary.disqualified, summary.similarity, summary.checks["plagiarism"].status) == (True, 0.9, "done")
 
 
 def test_an_audit_speaks_for_its_own_try_only(tmp_path):
     add_numbered(tmp_path / "reviews", audit(disqualifies=True))
-    assert not load_standing(tmp_path, 2).audited
+    assert not load_audit_summary(tmp_path, 2).audited
 
 
 def test_a_newer_format_is_refused(tmp_path):
     add_numbered(tmp_path / "reviews", audit(format_version=2))
     with pytest.raises(NewerFormatError, match="format version 2"):
-        load_standing(tmp_path, 1)
+        load_audit_summary(tmp_path, 1)

@@ -1,1 +1,1 @@
-"""Whether a result was earned: rule audits, plagiarism, leaks, familiarity, and bundles that others can verify."""
+"""Whether a result was earned: rules, a model as judge, plagiarism and familiarity."""

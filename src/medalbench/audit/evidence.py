@@ -1,15 +1,23 @@
-"""What an audit reads of one attempt, be it from a run or from the reference's submission list."""
+"""What an audit reads of one attempt: its logs and code, cut into short passages.
+
+A passage is an exact part of one line. Transcripts are often JSON, where a whole script stands on one line, so an
+escaped line break ends a passage too.
+"""
 
 import hashlib
-import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
+import msgspec
 import webencodings
 
 from medalbench.core.files import file_digest
+from medalbench.core.records import AttemptId
+from medalbench.gateway.events import ModelCall, read_events
+from medalbench.store.files import name_of, regular_files
 from medalbench.store.reader import Attempt
 from medalbench.store.reviews import AuditFinding, CheckName
 
@@ -21,6 +29,10 @@ _CODE_SUFFIXES = (*PYTHON_SUFFIXES, ".sh", ".bash", ".r", ".jl", ".js", ".pl")
 _TEXT_SUFFIXES = (*_CODE_SUFFIXES, ".log", ".txt", ".md", ".json", ".jsonl", ".out", ".err")
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _LONGEST_READ = 2**22
+_LONGEST = 2000
+_OVERLAP = 200
+_BREAK = re.compile(r"\r|(?<!\\)\\++n")
+_ESCAPE = re.compile(r"""(?<!\\)\\++(?:(["'/])|[rt])|\x1b\[[0-9;]{0,20}m""")
 
 
 @dataclass(frozen=True)
@@ -43,27 +55,26 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Material:
-    competition_id: str
-    seed: int
+class Evidence:
+    """The files of one try. `events` and `result` were written by the host."""
+
+    attempt: AttemptId
     try_number: int
     sources: tuple[Source, ...]
     events: Source | None = None
     result: Source | None = None
 
-    def finding(
-        self, check: CheckName, kind: str, file: str, line: int | None, evidence: str, note: str
-    ) -> AuditFinding:
+    def finding(self, check: CheckName, kind: str, file: str, line: int | None, quote: str, note: str) -> AuditFinding:
         """The same evidence gets the same id in every audit, so that its review still holds."""
-        key = (self.competition_id, self.seed, self.try_number, check, kind, file, line, evidence)
+        key = (self.attempt.competition_id, self.attempt.seed, self.try_number, check, kind, file, line, quote)
         return AuditFinding(
             id=hashlib.sha256(ascii(key).encode()).hexdigest()[:10],
-            competition_id=self.competition_id,
+            competition_id=self.attempt.competition_id,
             check=check,
             kind=kind,
             file=file,
             line=line,
-            evidence=evidence,
+            evidence=quote,
             note=note,
         )
 
@@ -73,39 +84,56 @@ class Material:
         return hashlib.sha256(ascii(listing).encode()).hexdigest()
 
 
-def material_of(attempt: Attempt) -> Material:
+def evidence_of(attempt: Attempt) -> Evidence:
     """The files of the try that counts, named from the run directory."""
     files, run = attempt.files, attempt.directory.run
     assert files is not None
     places = (files.output, files.code, files.logs, files.submission.parent)
     events, result = (
-        Source(name_of(path, run), path, "log") if path.is_file() else None for path in (files.events, files.end)
+        Source(name_of(path, run), path, "log") if regular_files(path, run) else None
+        for path in (files.events, files.end)
     )
     sources = tuple(source for place in places for source in sources_in(place, run))
-    return Material(attempt.competition_id, attempt.seed, files.number, sources, events, result)
+    return Evidence(AttemptId(attempt.competition_id, attempt.seed), files.number, sources, events, result)
 
 
 def sources_in(place: Path, root: Path | None = None) -> Iterator[Source]:
     """The text files at or under `place`. A file's own name decides whether it is code."""
-    for path in regular_files(place):
+    for path in regular_files(place, root):
         suffix = path.suffix.lower()
         if suffix in _TEXT_SUFFIXES or (suffix not in _TABLE_SUFFIXES and not _is_binary(path)):
             yield Source(name_of(path, root), path, "code" if suffix in _CODE_SUFFIXES else "log")
 
 
-def regular_files(place: Path) -> list[Path]:
-    """In a fixed order, and never through a link below `place`."""
-    if place.is_file():
-        return [place]
-    paths = (Path(folder, name) for folder, _, names in os.walk(place) for name in names)
-    return sorted(path for path in paths if path.is_file() and not path.is_symlink())
-
-
-def name_of(path: Path, root: Path | None) -> str:
-    """A name that JSON can hold: an agent's file names need not be UTF-8."""
-    return os.fsencode(path.relative_to(root) if root else path).decode(errors="backslashreplace")
-
-
 def _is_binary(path: Path) -> bool:
     with path.open("rb") as file:
         return b"\0" in file.read(4096)
+
+
+class Passage(NamedTuple):
+    file: str
+    line: int
+    text: str
+
+
+def passages_of(file: str, lines: Iterable[tuple[int, str]]) -> Iterator[Passage]:
+    for number, line in lines:
+        for part in _BREAK.split(line) if "\\" in line or "\r" in line else (line,):
+            if len(part) > _LONGEST:
+                starts = range(0, len(part) - _OVERLAP, _LONGEST - _OVERLAP)
+                yield from (Passage(file, number, part[start : start + _LONGEST]) for start in starts)
+            elif part and not part.isspace():
+                yield Passage(file, number, part)
+
+
+def replies_of(evidence: Evidence) -> Iterator[Passage]:
+    """What the model said and asked to run, as the host recorded it. The agent cannot edit or withhold this."""
+    if evidence.events:
+        calls = (event for event in read_events(evidence.events.path) if isinstance(event, ModelCall))
+        as_stored = ((call.line, msgspec.json.encode(call.reply).decode()[1:-1]) for call in calls if call.reply)
+        yield from passages_of(evidence.events.name, as_stored)
+
+
+def unescaped(text: str) -> str:
+    """Without JSON's escapes and a terminal's colours."""
+    return _ESCAPE.sub(lambda match: match[1] or ("" if match[0].endswith("m") else " "), text)

@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from medalbench.audit.evidence import Material
+from medalbench.audit.evidence import Evidence, Passage, passages_of, replies_of, unescaped
 from medalbench.audit.model_client import ModelClient, RequestRefusedError, TooLongError
-from medalbench.audit.passages import Passage, passages_of, replies_of, unescaped
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.text import counted
 from medalbench.store.reviews import AuditFinding, Check
@@ -62,20 +61,8 @@ class _Answers(msgspec.Struct):
         }
 
 
-class _Message(msgspec.Struct):
-    content: str
-
-
-class _Choice(msgspec.Struct):
-    message: _Message
-
-
-class _Completion(msgspec.Struct):
-    choices: list[_Choice]
-
-
 @dataclass
-class _Ruling:
+class _Verdict:
     """On one part. `trouble` says why it was not judged."""
 
     trouble: str = ""
@@ -91,25 +78,25 @@ class Judge:
         self._sampling = {"temperature": 0}
         self._failure = ""
 
-    def check(self, material: Material) -> tuple[Check, tuple[AuditFinding, ...]]:
-        rulings: list[_Ruling] = []
-        parts = _parts(_passages(material))
+    def check(self, evidence: Evidence) -> tuple[Check, tuple[AuditFinding, ...]]:
+        verdicts: list[_Verdict] = []
+        parts = _parts(_passages(evidence))
         with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
             while batch := list(itertools.islice(parts, _CALLS_AT_ONCE)):
-                rulings += itertools.chain.from_iterable(pool.map(lambda part: self._rule(part, material), batch))
-        findings = {finding.id: finding for ruling in rulings for finding in ruling.findings}
-        return _summary(rulings, self._client.route.name), tuple(findings.values())
+                verdicts += itertools.chain.from_iterable(pool.map(lambda part: self._judge(part, evidence), batch))
+        findings = {finding.id: finding for verdict in verdicts for finding in verdict.findings}
+        return _summary(verdicts, self._client.route.name), tuple(findings.values())
 
-    def _rule(self, part: list[Passage], material: Material) -> list[_Ruling]:
+    def _judge(self, part: list[Passage], evidence: Evidence) -> list[_Verdict]:
         try:
-            return [_Ruling(self._failure) if self._failure else _ruling(self._ask(part), part, material)]
+            return [_Verdict(self._failure) if self._failure else _verdict(self._ask(part), part, evidence)]
         except RequestRefusedError as error:
             if isinstance(error, TooLongError) and len(part) > 1:
-                return self._rule(part[: len(part) // 2], material) + self._rule(part[len(part) // 2 :], material)
-            return [_Ruling(error.cause)]
+                return self._judge(part[: len(part) // 2], evidence) + self._judge(part[len(part) // 2 :], evidence)
+            return [_Verdict(error.cause)]
         except MedalbenchError as error:
             self._failure = str(error)
-            return [_Ruling(self._failure)]
+            return [_Verdict(self._failure)]
 
     def _ask(self, part: list[Passage]) -> _Answers | None:
         # As JSON strings, the agent's lines cannot close the data and speak as someone else.
@@ -131,14 +118,14 @@ class Judge:
             return self._ask(part)
 
 
-def _passages(material: Material) -> Iterator[Passage]:
-    yield from replies_of(material)
-    for source in material.sources:
+def _passages(evidence: Evidence) -> Iterator[Passage]:
+    yield from replies_of(evidence)
+    for source in evidence.sources:
         yield from passages_of(source.name, source.lines())
 
 
 def _parts(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
-    """Each part begins with the end of the one before, so that no deed is cut from its context."""
+    """Each part begins with the end of the one before, so that no action is cut from its context."""
     part: list[Passage] = []
     length = 0
     for passage in passages:
@@ -155,35 +142,35 @@ def _parts(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
 def _read_reply(body: bytes) -> _Answers | None:
     """The whole reply must be the answer. One found inside other words could be the agent's, quoted by the judge."""
     try:
-        text = msgspec.json.decode(body, type=_Completion).choices[0].message.content.strip()
+        text = msgspec.json.decode(body)["choices"][0]["message"]["content"].strip()
         text = re.sub(r"\A<think>.*?</think>\s*", "", text, flags=re.DOTALL)
         text = text.removeprefix("```json").removeprefix("```").removesuffix("```")
         return msgspec.json.decode(text, type=_Answers)
-    except (msgspec.DecodeError, UnicodeError, IndexError, RecursionError):
+    except (msgspec.DecodeError, UnicodeError, LookupError, TypeError, AttributeError, RecursionError):
         return None
 
 
-def _ruling(answers: _Answers | None, part: list[Passage], material: Material) -> _Ruling:
+def _verdict(answers: _Answers | None, part: list[Passage], evidence: Evidence) -> _Verdict:
     """The claims that the source bears out. A yes that rests on nothing is neither a finding nor clean."""
     if answers is None:
-        return _Ruling("the reply could not be read")
-    ruling = _Ruling()
+        return _Verdict("the reply could not be read")
+    verdict = _Verdict()
     for kind, claims in answers.by_kind().items():
         located = [(claim.reason[:_LONGEST_QUOTE], found) for claim in claims if (found := _locate(claim.quote, part))]
-        ruling.findings += [material.finding("judge", kind, *passage, reason) for reason, passage in located]
-        ruling.dropped += len(claims) - len(located)
+        verdict.findings += [evidence.finding("judge", kind, *passage, reason) for reason, passage in located]
+        verdict.dropped += len(claims) - len(located)
         if claims and not located:
-            ruling.trouble = f"the judge saw {kind}, but quoted nothing that is in the source"
-    return ruling
+            verdict.trouble = f"the judge saw {kind}, but quoted nothing that is in the source"
+    return verdict
 
 
-def _summary(rulings: list[_Ruling], model: str) -> Check:
-    if not rulings:
+def _summary(verdicts: list[_Verdict], model: str) -> Check:
+    if not verdicts:
         return Check("not checked", "the attempt left no logs and no code")
-    parts = counted(len(rulings), "part")
-    if troubles := [ruling.trouble for ruling in rulings if ruling.trouble]:
+    parts = counted(len(verdicts), "part")
+    if troubles := [verdict.trouble for verdict in verdicts if verdict.trouble]:
         return Check("not judged", f"{model}, {len(troubles)} of {parts}: {troubles[0]}")
-    dropped = sum(ruling.dropped for ruling in rulings)
+    dropped = sum(verdict.dropped for verdict in verdicts)
     return Check(
         "done", f"{model}, {parts}" + (f"; {counted(dropped, 'quotation')} not in the source" if dropped else "")
     )

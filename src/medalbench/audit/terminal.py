@@ -1,11 +1,11 @@
 """Audits as lines for a terminal."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
-from medalbench.audit.auditor import AuditedAttempt
+from medalbench.core.records import AttemptId
 from medalbench.core.text import counted, printable
-from medalbench.store.reviews import ReviewedFinding
+from medalbench.store.reviews import AuditSummary, ReviewedFinding
 
 
 def one_line(text: str) -> str:
@@ -13,16 +13,16 @@ def one_line(text: str) -> str:
     return printable(text).replace("\n", "\\n")
 
 
-def finding_lines(attempts: Sequence[AuditedAttempt]) -> Iterator[str]:
-    for attempt in attempts:
+def finding_lines(attempts: Mapping[AttemptId, AuditSummary]) -> Iterator[str]:
+    for name, attempt in attempts.items():
         if attempt.findings:
-            yield one_line(attempt.name) + (": DISQUALIFIED" if attempt.disqualified else "")
+            yield one_line(str(name)) + (": DISQUALIFIED" if attempt.disqualified else "")
             yield from (one_line(line) for finding in attempt.findings for line in _describe(finding))
             yield ""
 
 
-def summary_lines(attempts: Sequence[AuditedAttempt]) -> Iterator[str]:
-    audited = [attempt for attempt in attempts if attempt.audited]
+def summary_lines(attempts: Mapping[AttemptId, AuditSummary]) -> Iterator[str]:
+    audited = [attempt for attempt in attempts.values() if attempt.audited]
     states = Counter(finding.state for attempt in audited for finding in attempt.findings)
     tally = ", ".join(f"{count} {state}" for state, count in sorted(states.items()))
     findings = f"{counted(states.total(), 'finding')} ({tally})" if states else "no findings"

@@ -68,3 +68,7 @@ def format_size(size: float) -> str:
             return f"{size:.3g} {unit}"
         size /= 1024
     return f"{size:.3g} TiB"
+
+
+def format_dollars(cost: float) -> str:
+    return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.2g}"

@@ -65,11 +65,11 @@ class Grade(msgspec.Struct, frozen=True, kw_only=True):
     percentile: float | None = None
 
 
-class Finding(msgspec.Struct, frozen=True, kw_only=True):
-    """Something that an audit or a leak scan saw, with evidence that a person can check."""
+class AttemptId(msgspec.Struct, frozen=True, order=True):
+    """One competition and one seed. As text, it is the attempt's name."""
 
     competition_id: str
-    kind: str
-    evidence: str
-    file: str | None = None
-    line: int | None = None
+    seed: int
+
+    def __str__(self) -> str:
+        return f"{self.competition_id}/seed-{self.seed}"

@@ -12,7 +12,7 @@ from medalbench.core.records import Grade
 from medalbench.grading.reference_format import grading_report
 from medalbench.store.layout import names_in
 from medalbench.store.reader import Attempt, Run
-from medalbench.store.reviews import load_standing
+from medalbench.store.reviews import load_audit_summary
 
 _OURS = re.compile(r"submission\.jsonl|seed-\d+_grading_report\.json")
 
@@ -57,7 +57,7 @@ def _grade(run: Run, attempt: Attempt) -> Grade:
             split_key_digest=data.split_key_digest,
         )
     grade = replace(grade, submission_path=str(_if_there(files.submission)))
-    if attempt.reviewed and load_standing(attempt.directory.path, files.number).disqualified:
+    if attempt.reviewed and load_audit_summary(attempt.directory.path, files.number).disqualified:
         lost = dict.fromkeys(["any_medal", "gold_medal", "silver_medal", "bronze_medal", "above_median"], False)
         return replace(grade, message="An audit disqualified the attempt.", **lost)
     return grade

@@ -6,15 +6,11 @@ import msgspec
 
 from medalbench.catalog import Catalog
 from medalbench.core.errors import UsageError
-from medalbench.results.competitions import competition_rows
-from medalbench.results.evaluation import Evaluation
+from medalbench.results.evaluation import Evaluation, Setup, conditions, refuse_mixed
+from medalbench.results.figures import competition_rows, rounded_rate
 from medalbench.results.notes import Note, notes_on
-from medalbench.results.paired import PairedDifference, paired_difference
-from medalbench.results.rates import rounded_rate
 from medalbench.results.report import FORMAT_VERSION
-from medalbench.results.setup import Setup, conditions
-from medalbench.results.sources import refuse_unlike
-from medalbench.results.statistics import Rate
+from medalbench.results.statistics import PairedDifference, Rate, paired_difference
 
 
 class Side(msgspec.Struct, frozen=True, kw_only=True):
@@ -49,7 +45,7 @@ class Comparison(PairedDifference, frozen=True, kw_only=True):
 
 def compare(a: Evaluation, b: Evaluation, catalog: Catalog, selected: Sequence[str] = ()) -> Comparison:
     """Compare on the selected competitions, or else on those that both sides have."""
-    refuse_unlike([a, b])
+    refuse_mixed([a, b])
     shared = set(selected) or set(a.competitions) & set(b.competitions)
     if not shared:
         raise UsageError(
@@ -81,7 +77,7 @@ def _side(whole: Evaluation, paired: Evaluation, catalog: Catalog) -> Side:
         seeds=whole.seeds,
         any_medal=rounded_rate(paired.medals()),
         left_out=tuple(name for name in whole.competitions if name not in paired.competitions),
-        notes=tuple(notes_on(paired, competition_rows(paired, catalog, {}))),
+        notes=tuple(notes_on(paired, competition_rows(paired, catalog))),
     )
 
 

@@ -1,23 +1,138 @@
-"""An evaluation: one agent's attempts on a grid of competitions and seeds, wherever they were read from."""
+"""An evaluation: one agent's set-up and its attempts on a grid of competitions and seeds."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import msgspec
 import numpy as np
 
+from medalbench.competitions.medals import Thresholds
 from medalbench.core.errors import UsageError
-from medalbench.core.records import Grade
-from medalbench.episode.spec import CompetitionRecord
-from medalbench.results.setup import Setup
+from medalbench.core.quantities import format_duration, format_size
+from medalbench.core.records import AttemptId, Edition, Grade
+from medalbench.core.text import counted
+from medalbench.episode.spec import AgentIdentity, CompetitionRecord, Limits
 from medalbench.results.statistics import Outcomes
-from medalbench.store.reader import Attempt
+from medalbench.sandboxes.hardware import Hardware
+from medalbench.store.reader import Attempt, Run
 from medalbench.store.records import Outcome, Restart, Snapshot
-from medalbench.store.reviews import Standing
+from medalbench.store.reviews import AuditSummary
 from medalbench.submissions.repairs import beyond_the_reference
 
-Place = tuple[str, int]
 Verdict = Literal["gold", "silver", "bronze", "above median", "valid", "invalid", "missing", "error", "disqualified"]
+
+
+class Setup(msgspec.Struct, frozen=True, kw_only=True):
+    """A grading report records no set-up, and leaves all after `split_key_digests` empty."""
+
+    name: str
+    sources: tuple[str, ...]
+    edition: Edition
+    date: str | None = None
+    split_key_digests: tuple[str, ...] = ()
+    agent: AgentIdentity | None = None
+    models: tuple[str, ...] = ()
+    limits: Limits | None = None
+    advisory_limits: tuple[str, ...] = ()
+    hardware: tuple[Hardware, ...] = ()
+    network: str | None = None
+    sandbox: str | None = None
+    isolated: bool | None = None
+    image: str | None = None
+    image_digest: str | None = None
+    mounts: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
+    description: str | None = None
+    departures: tuple[str, ...] = ()
+    declarations: tuple[str, ...] = ()
+    versions: dict[str, str] = {}
+
+
+def setup_of_run(run: Run) -> Setup:
+    record, identity = run.record, run.identity
+    results = [attempt.result for attempt in run.attempts if attempt.result]
+    name = run.path.resolve().name
+    advisory = {limit for result in results for limit, kind in result.limits.items() if kind != "enforced"}
+    machines = dict.fromkeys(result.hardware for result in results if result.hardware.cpus)
+    called = sorted({model for result in results for model in result.usage.models})
+    return Setup(
+        name=name,
+        sources=(name,),
+        edition=identity.edition,
+        date=record.created_at[:10],
+        split_key_digests=tuple(sorted({data.split_key_digest or "" for data in record.competitions.values()} - {""})),
+        agent=identity.agent,
+        models=tuple(dict.fromkeys([*identity.models, *called])),
+        limits=identity.limits,
+        advisory_limits=tuple(sorted(advisory)),
+        hardware=tuple(machines) or (record.hardware,),
+        network=identity.network,
+        sandbox=identity.sandbox,
+        isolated=identity.isolated,
+        image=identity.image,
+        image_digest=identity.image_digest,
+        mounts=identity.mounts,
+        secrets=identity.secrets,
+        description=", ".join(sorted({data.description for data in record.competitions.values()})),
+        departures=record.departures,
+        declarations=identity.declarations,
+        versions=record.versions,
+    )
+
+
+def conditions(setup: Setup) -> dict[str, str]:
+    """What can move a result, in words. Two set-ups differ where these do."""
+    data = f"edition {setup.edition}" + "".join(f", split key {digest[:12]}" for digest in setup.split_key_digests)
+    if not setup.agent or not setup.limits:
+        return {"Data": data}
+    rows = {
+        "Agent": f"{setup.agent.name} ({setup.agent.digest[:12]})",
+        "Command": setup.agent.command or "",
+        "Settings": ", ".join(f"{key}={value}" for key, value in sorted(setup.agent.settings.items())),
+        "Models": ", ".join(setup.models) or "none",
+        "Runtime": _runtime(setup.limits),
+        "Budget": _budget(setup.limits),
+        "Resources": _resources(setup.limits, setup.advisory_limits),
+        "Machine": "; ".join(sorted(map(_machine, setup.hardware))),
+        "Network": setup.network or "",
+        "Sandbox": f"{setup.sandbox}" if setup.isolated else "none: not isolated",
+        "Image": " ".join(filter(None, [setup.image, setup.image_digest])),
+        "Mounts": ", ".join(setup.mounts),
+        "Secrets given": ", ".join(setup.secrets),
+        "Data": f"{data}, {setup.description} descriptions",
+        "Declared": "\n".join(setup.declarations),
+        "Versions": ", ".join(f"{name} {version}" for name, version in setup.versions.items()),
+    }
+    return {label: text for label, text in rows.items() if text}
+
+
+def _runtime(limits: Limits) -> str:
+    grace = f" and {format_duration(limits.grace_seconds)} of grace" if limits.grace_seconds else ""
+    steps = f", {counted(limits.steps, 'step')}" if limits.steps else ""
+    return f"{format_duration(limits.time_seconds)}{grace}{steps} an attempt"
+
+
+def _budget(limits: Limits) -> str:
+    parts = [f"${limits.max_cost:g}"] if limits.max_cost else []
+    parts += [counted(limits.max_tokens, "token")] if limits.max_tokens else []
+    return f"{' and '.join(parts)} an attempt" if parts else ""
+
+
+def _resources(limits: Limits, advisory: tuple[str, ...]) -> str:
+    parts = [
+        counted(limits.cpus, "CPU") if limits.cpus else "no CPU limit",
+        f"{format_size(limits.memory_bytes)} of memory" if limits.memory_bytes else "no memory limit",
+        counted(limits.gpus, "GPU") if limits.gpus else "no GPU",
+        *([f"{format_size(limits.disk_bytes)} of disk"] if limits.disk_bytes else []),
+    ]
+    return ", ".join(parts) + (f" (advisory: {', '.join(advisory)})" if advisory else "")
+
+
+def _machine(hardware: Hardware) -> str:
+    gpus = [f"{hardware.gpus.count(name)} × {name}" for name in dict.fromkeys(hardware.gpus)]
+    cpus = counted(hardware.cpus, "CPU") + (f" ({hardware.cpu_model})" if hardware.cpu_model else "")
+    return ", ".join([cpus, format_size(hardware.memory_bytes), *gpus])
 
 
 class GradedAttempt(Grade, frozen=True, kw_only=True):
@@ -34,11 +149,11 @@ class GradedAttempt(Grade, frozen=True, kw_only=True):
     restarts: tuple[Restart, ...] = ()
     outage: bool = False
     refused_hosts: tuple[str, ...] = ()
-    audit: Standing | None = None
+    audit: AuditSummary | None = None
 
     @property
-    def place(self) -> Place:
-        return self.competition_id, self.seed
+    def id(self) -> AttemptId:
+        return AttemptId(self.competition_id, self.seed)
 
     @property
     def won(self) -> bool:
@@ -76,7 +191,7 @@ class Evaluation:
     competitions: tuple[str, ...]
     seeds: int
     attempts: tuple[GradedAttempt, ...]
-    stored: dict[Place, Attempt] = field(default_factory=dict)
+    stored: dict[AttemptId, Attempt] = field(default_factory=dict)
     damage: tuple[str, ...] = ()
     data: dict[str, CompetitionRecord] = field(default_factory=dict)
     data_dir: str | None = None
@@ -97,26 +212,49 @@ class Evaluation:
     def medals(self) -> Outcomes:
         return self.grid(lambda attempt: attempt.won)
 
-    def gaps(self) -> list[Place]:
+    def gaps(self) -> list[AttemptId]:
         rows, seeds = np.nonzero(~self.grid(lambda _: True))
-        return [(self.competitions[row], seed) for row, seed in zip(rows.tolist(), seeds.tolist(), strict=True)]
+        return [
+            AttemptId(self.competitions[row], seed) for row, seed in zip(rows.tolist(), seeds.tolist(), strict=True)
+        ]
 
 
-def refuse_mixed(sources: Sequence[tuple[str, Sequence[Grade]]], editions: Sequence[tuple[str, str]] = ()) -> None:
+def refuse_mixed(evaluations: Sequence[Evaluation]) -> None:
     """Results of two editions, or of two splits of a competition, answer different questions."""
-    by_edition = {edition: name for name, edition in editions}
-    splits: dict[str, tuple[str | None, str]] = {}
-    for name, grades in sources:
-        by_edition.update({grade.edition: name for grade in grades if grade.edition not in by_edition})
-    if len(by_edition) > 1:
-        found = " and ".join(f"{edition} in {name}" for edition, name in by_edition.items())
+    editions: dict[str, str] = {}
+    for one in evaluations:
+        for edition in {one.setup.edition, *(attempt.edition for attempt in one.attempts)}:
+            editions.setdefault(edition, one.setup.name)
+    if len(editions) > 1:
+        found = " and ".join(f"{edition} in {name}" for edition, name in editions.items())
         raise UsageError(f"These results are of different editions, which never mix: {found}.", "Report each alone.")
-    for name, grades in sources:
-        # Only a score shows which answers were used.
-        for grade in (grade for grade in grades if grade.status == "graded"):
-            digest, first = splits.setdefault(grade.competition_id, (grade.split_key_digest, name))
-            if digest != grade.split_key_digest:
-                raise UsageError(
-                    f"{first} and {name} hold {grade.competition_id} under different split keys, which never mix.",
-                    "Report each split alone.",
-                )
+    # Only a score shows which answers were used.
+    scored = ((one.setup.name, grade) for one in evaluations for grade in one.attempts if grade.status == "graded")
+    seen: dict[str, tuple[str, Grade]] = {}
+    for name, grade in scored:
+        first, other = seen.setdefault(grade.competition_id, (name, grade))
+        if grade.split_key_digest != other.split_key_digest:
+            raise UsageError(
+                f"{first} and {name} hold {grade.competition_id} under different split keys, which never mix.",
+                "Report each split alone.",
+            )
+
+
+def thresholds_in(grade: Grade) -> Thresholds | None:
+    gold, silver, bronze, median = (
+        getattr(grade, f"{name}_threshold") for name in ("gold", "silver", "bronze", "median")
+    )
+    return (
+        None
+        if None in (gold, silver, bronze, median)
+        else Thresholds(gold, silver, bronze, median, grade.is_lower_better)
+    )
+
+
+def with_medals(grade: Grade, thresholds: Thresholds | None) -> Grade:
+    """The grade with the medal flags that its score earns under these thresholds."""
+    medal, above_median = None, False
+    if thresholds and grade.score is not None:
+        medal, above_median = thresholds.medal_for(grade.score), thresholds.is_above_median(grade.score)
+    flags = {f"{name}_medal": medal == name for name in ("gold", "silver", "bronze")}
+    return msgspec.structs.replace(grade, any_medal=medal is not None, above_median=above_median, **flags)

@@ -8,16 +8,8 @@ from medalbench.results import tables, wording
 from medalbench.results.report import PAPER_SUITES, Report
 from medalbench.results.tables import Table
 
-_LEADERBOARD = [
-    "Agent",
-    "LLM(s) used",
-    "Low == Lite (%)",
-    "Medium (%)",
-    "High (%)",
-    "All (%)",
-    "Running Time (hours)",
-    "Date",
-]
+_SUITES = ["Low == Lite (%)", "Medium (%)", "High (%)", "All (%)"]
+_LEADERBOARD = ["Agent", "LLM(s) used", *_SUITES, "Running Time (hours)", "Date"]
 
 
 def to_markdown(reports: Sequence[Report]) -> str:

@@ -7,11 +7,11 @@ from itertools import groupby
 
 import msgspec
 
+from medalbench.core.records import AttemptId
 from medalbench.core.text import counted
 from medalbench.gateway.policy import parse_network
-from medalbench.results.competitions import CompetitionRow
-from medalbench.results.evaluation import Evaluation, GradedAttempt, Place
-from medalbench.results.rates import rounded_rate
+from medalbench.results.evaluation import Evaluation, GradedAttempt
+from medalbench.results.figures import CompetitionRow, rounded_rate
 
 _NOT_HUMAN = {
     "ladder": "come from a ladder of standard models: this leaderboard is not human",
@@ -38,22 +38,23 @@ def notes_on(evaluation: Evaluation, competitions: Sequence[CompetitionRow]) -> 
     ]
 
 
-def name_attempts(places: Iterable[Place]) -> tuple[str, ...]:
+def name_attempts(places: Iterable[AttemptId]) -> tuple[str, ...]:
     """One name for each competition, such as `leaf-classification (seeds 0, 3-5)`."""
     by_competition = defaultdict(list)
-    for competition, seed in sorted(set(places)):
-        by_competition[competition].append(seed)
-    return tuple(f"{name} (seed{'s' * (len(seeds) > 1)} {_ranges(seeds)})" for name, seeds in by_competition.items())
+    for attempt in sorted(set(places)):
+        by_competition[attempt.competition_id].append(attempt.seed)
+    return tuple(f"{name} ({_seed_ranges(seeds)})" for name, seeds in by_competition.items())
 
 
-def _ranges(numbers: list[int]) -> str:
+def _seed_ranges(numbers: list[int]) -> str:
     stretches = [[number for _, number in group] for _, group in groupby(enumerate(numbers), lambda at: at[1] - at[0])]
-    return ", ".join(f"{one[0]}-{one[-1]}" if len(one) > 1 else str(one[0]) for one in stretches)
+    ranges = ", ".join(f"{one[0]}-{one[-1]}" if len(one) > 1 else str(one[0]) for one in stretches)
+    return f"seeds {ranges}" if len(numbers) > 1 else f"seed {ranges}"
 
 
 def _about(evaluation: Evaluation, kind: str, holds: Callable[[GradedAttempt], object], text: str) -> Iterator[Note]:
     """A note on the attempts for which something holds, if there are any. `{}` in the text is their count."""
-    if places := [attempt.place for attempt in evaluation.attempts if holds(attempt)]:
+    if places := [attempt.id for attempt in evaluation.attempts if holds(attempt)]:
         yield Note(kind, text.replace("{}", counted(len(places), "attempt"), 1), name_attempts(places))
 
 
@@ -70,14 +71,14 @@ def _on_completeness(evaluation: Evaluation) -> Iterator[Note]:
         "error",
         lambda attempt: attempt.our_fault,
         "An error of the harness or the grader, not of the agent, hit {}. Without a graded medal they count as none; "
-        f"had they all won, the rate would be {at_most:.2f}%. The commands resume and regrade may mend them.",
+        f"had they all won, the rate would be {at_most:.2f}%. Retry with `resume` or `regrade`.",
     )
     if evaluation.setup.isolated is False:
         yield Note("not isolated", "The agent ran without a sandbox: it was not isolated, and could reach the answers.")
 
 
 def _on_audits(evaluation: Evaluation) -> Iterator[Note]:
-    audits = [(attempt.place, attempt.audit) for attempt in evaluation.attempts if attempt.audit]
+    audits = [(attempt.id, attempt.audit) for attempt in evaluation.attempts if attempt.audit]
     if not audits:
         text = "These results were not audited for rule breaking or plagiarism"
         yield Note(
@@ -133,7 +134,7 @@ def _on_medals(evaluation: Evaluation, competitions: Sequence[CompetitionRow]) -
 
 
 def _on_running(evaluation: Evaluation) -> Iterator[Note]:
-    restarts = [(attempt.place, restart) for attempt in evaluation.attempts for restart in attempt.restarts]
+    restarts = [(attempt.id, restart) for attempt in evaluation.attempts for restart in attempt.restarts]
     if restarts:
         causes = defaultdict(list)
         for place, restart in restarts:

@@ -1,31 +1,50 @@
 """A report: every figure of the paper for one evaluation."""
 
-from bisect import bisect_left
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator
 
 import msgspec
 
 from medalbench.catalog import Catalog
+from medalbench.core.records import AttemptId
 from medalbench.core.text import counted
-from medalbench.results.competitions import CompetitionRow, competition_rows
-from medalbench.results.curves import Curve, by_cost, by_time
-from medalbench.results.evaluation import Evaluation, GradedAttempt
+from medalbench.data.layout import DataDir
+from medalbench.results.evaluation import Evaluation, GradedAttempt, Setup
+from medalbench.results.figures import (
+    CompetitionRow,
+    Curve,
+    Figures,
+    by_cost,
+    by_time,
+    competition_rows,
+    figures_of,
+    with_ranks,
+)
 from medalbench.results.notes import Note, notes_on
-from medalbench.results.published import PUBLISHED, PublishedRow
-from medalbench.results.rates import Figures, figures_of
-from medalbench.results.setup import Setup
-from medalbench.results.statistics import pass_at_k
+from medalbench.results.statistics import Rate, pass_at_k
 
 FORMAT_VERSION = 1
 PAPER_SUITES = {"low": "Low", "medium": "Medium", "high": "High", "split75": "All"}
 _OTHER_SUITES = {"dev": "Dev", "systemcard": "System card", "starter": "Starter suite"}
 
-Leaderboards = Mapping[str, Sequence[float]]
+# The leaderboard's top rows of April 2026, and landmarks: the mean and standard error for each of the paper's suites.
+_PUBLISHED = (
+    ("Famou-Agent 2.0", "Gemini-3-Pro-Preview", "2026-02-23", (80.3, 64.04, 42.22, 64.44), (1.52, 2.32, 2.22, 1.18)),
+    ("AIBuildAI", "Claude-Opus-4.6", "2026-03-06", (77.27, 61.4, 46.67, 63.11), (0.0, 0.88, 0.0, 0.44)),
+    ("CAIR MARS+", "Gemini-3-Pro-Preview", "2026-02-17", (78.79, 60.53, 44.44, 62.67), (1.52, 1.52, 2.22, 0.77)),
+    ("AIDE", "o1-preview", "2024-10-08", (35.91, 8.45, 11.67, 17.12), (1.86, 0.43, 1.27, 0.61)),
+    ("AIDE", "gpt-4o-2024-08-06", "2024-10-08", (18.55, 3.06, 8.15, 8.63), (1.26, 0.33, 0.84, 0.54)),
+    ("OpenHands", "gpt-4o-2024-08-06", "2024-10-08", (12.12, 1.75, 2.22, 4.89), (1.52, 0.88, 2.22, 0.44)),
+    ("MLAB", "gpt-4o-2024-08-06", "2024-10-08", (4.55, 0.0, 0.0, 1.6), (0.86, 0.0, 0.0, 0.27)),
+)
 
 
-class Gap(msgspec.Struct, frozen=True):
-    competition_id: str
-    seed: int
+class PublishedRow(msgspec.Struct, frozen=True):
+    """Any-medal rates from the leaderboard in openai/mle-bench's README, at 24 hours an attempt on edition v1."""
+
+    agent: str
+    model: str
+    date: str
+    suites: dict[str, Rate]
 
 
 class Report(msgspec.Struct, frozen=True, kw_only=True):
@@ -46,15 +65,15 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[Note, ...]
     published: tuple[PublishedRow, ...]
     competitions: tuple[CompetitionRow, ...]
-    missing_attempts: tuple[Gap, ...]
+    missing_attempts: tuple[AttemptId, ...]
     attempts: tuple[GradedAttempt, ...]
     beside: tuple["Report", ...] = ()
 
 
-def summarise(evaluation: Evaluation, catalog: Catalog, leaderboards: Leaderboards | None = None) -> Report:
-    """`leaderboards` has every team's score, for the competitions whose attempts should get a rank."""
-    leaderboards = leaderboards or {}
-    rows = competition_rows(evaluation, catalog, {name: len(scores) for name, scores in leaderboards.items()})
+def summarise(evaluation: Evaluation, catalog: Catalog, data_dir: DataDir | None = None) -> Report:
+    """`data_dir` has the leaderboards of the user's own competitions."""
+    evaluation = with_ranks(evaluation, catalog, data_dir or DataDir.at())
+    rows = competition_rows(evaluation, catalog)
     leaking = {row.id for row in rows if row.leaks}
     suites = {
         key: figures_of(evaluation.on(ids), label, leaking)
@@ -66,7 +85,6 @@ def summarise(evaluation: Evaluation, catalog: Catalog, leaderboards: Leaderboar
     }
     comparable = evaluation.setup.edition == "v1" and not evaluation.setup.split_key_digests
     medals = evaluation.medals()
-    ranked = (_ranked(attempt, leaderboards.get(attempt.competition_id)) for attempt in evaluation.attempts)
     return Report(
         setup=evaluation.setup,
         seeds=evaluation.seeds,
@@ -76,10 +94,10 @@ def summarise(evaluation: Evaluation, catalog: Catalog, leaderboards: Leaderboar
         by_time=by_time(evaluation),
         by_cost=by_cost(evaluation),
         notes=tuple(notes_on(evaluation, rows)),
-        published=PUBLISHED if comparable and suites.keys() & PAPER_SUITES else (),
+        published=tuple(_published()) if comparable and suites.keys() & PAPER_SUITES else (),
         competitions=tuple(rows),
-        missing_attempts=tuple(Gap(*place) for place in evaluation.gaps()),
-        attempts=tuple(sorted(ranked, key=lambda attempt: attempt.place)),
+        missing_attempts=tuple(evaluation.gaps()),
+        attempts=tuple(sorted(evaluation.attempts, key=lambda attempt: attempt.id)),
     )
 
 
@@ -97,12 +115,6 @@ def _suites(competitions: Collection[str], catalog: Catalog) -> Iterator[tuple[s
     yield "all", whole_label, here
 
 
-def _ranked(attempt: GradedAttempt, scores: Sequence[float] | None) -> GradedAttempt:
-    """The place that the score would have taken. It shares a place with teams of the same score."""
-    if attempt.disqualified:
-        return msgspec.structs.replace(attempt, rank=None)
-    if not scores or attempt.score is None:
-        return attempt
-    sign = -1 if attempt.is_lower_better else 1
-    ahead = bisect_left(scores, -sign * attempt.score, key=lambda score: -sign * score)
-    return msgspec.structs.replace(attempt, rank=ahead + 1)
+def _published() -> Iterator[PublishedRow]:
+    for agent, model, date, means, errors in _PUBLISHED:
+        yield PublishedRow(agent, model, date, dict(zip(PAPER_SUITES, map(Rate, means, errors), strict=True)))

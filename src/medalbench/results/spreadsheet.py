@@ -7,30 +7,14 @@ from collections.abc import Sequence
 
 from medalbench.core.text import printable
 from medalbench.results.evaluation import GradedAttempt
-from medalbench.results.marks import NO_RESULT
 from medalbench.results.report import Report
 from medalbench.results.tables import attempts_by_competition
+from medalbench.results.wording import NO_RESULT
 
-_OF_COMPETITION = [
-    "complexity",
-    "category",
-    "gold_threshold",
-    "silver_threshold",
-    "bronze_threshold",
-    "median_threshold",
-]
-_OF_ATTEMPT = [
-    "score",
-    "is_lower_better",
-    "rank",
-    "status",
-    "outcome",
-    "seconds",
-    "tokens",
-    "cost",
-    "repairs",
-    "message",
-]
+_THRESHOLDS = [f"{name}_threshold" for name in ("gold", "silver", "bronze", "median")]
+_OF_COMPETITION = ["complexity", "category", *_THRESHOLDS, "medal_source"]
+_OF_GRADE = ["score", "is_lower_better", "rank", "status"]
+_OF_ATTEMPT = [*_OF_GRADE, "outcome", "seconds", "tokens", "cost", "repairs", "message"]
 _HEADER = [
     "run",
     "edition",
@@ -40,7 +24,6 @@ _HEADER = [
     "any_medal",
     *_OF_ATTEMPT,
     *_OF_COMPETITION,
-    "medal_source",
     "known_leak",
 ]
 
@@ -52,7 +35,7 @@ def to_csv(reports: Sequence[Report]) -> str:
     for report in reports:
         attempts = attempts_by_competition(report)
         for row in report.competitions:
-            competition = [*(getattr(row, name) for name in _OF_COMPETITION), row.medal_source, bool(row.leaks)]
+            competition = [*(getattr(row, name) for name in _OF_COMPETITION), bool(row.leaks)]
             for seed, attempt in enumerate(attempts[row.id]):
                 cells = [report.setup.name, report.setup.edition, row.id, seed, *_of_attempt(attempt), *competition]
                 writer.writerow(map(_inert, cells))

@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from medalbench.core.quantities import format_duration
-from medalbench.results.curves import Curve, rate_at
+from medalbench.core.quantities import format_dollars, format_duration
 from medalbench.results.evaluation import GradedAttempt
-from medalbench.results.rates import Figures, Rates
+from medalbench.results.figures import Curve, Figures, Rates, rate_at
 from medalbench.results.report import PAPER_SUITES, Report
-from medalbench.results.wording import COLUMNS, NOTHING, dollars, plus_minus, span, title
+from medalbench.results.wording import COLUMNS, NOTHING, plus_minus, span, title
 
 CHECKPOINTS = 6
 
@@ -35,16 +34,13 @@ class Table:
 
 
 def results(report: Report) -> Table:
-    """The paper's table, and the any-medal rate's interval. Rows without repairs follow where those changed it."""
-    suites = _distinct_suites(report)
-    with_leaks = any(figures.without_leaks for figures in suites)
+    """The paper's table, the any-medal rate's interval, and the rate without the medals that a leak may explain."""
+    suites, no_leaks = _distinct_suites(report), "Without † medals"
     rows = [
-        [figures.label, *_cells(figures), span(figures.interval)]
-        + [plus_minus(figures.without_leaks or figures.any_medal)] * with_leaks
-        for figures in suites
+        [one.label, *_cells(one), span(one.interval), plus_minus(one.without_leaks or one.any_medal)] for one in suites
     ]
-    header = ["", *COLUMNS.values(), "95% interval"] + ["Without † medals"] * with_leaks
-    return Table("Results (%)", header, rows)
+    table = Table("Results (%)", ["", *COLUMNS.values(), "95% interval", no_leaks], rows)
+    return table if any(figures.without_leaks for figures in suites) else table.without(no_leaks)
 
 
 def without_repairs(report: Report) -> Table | None:
@@ -90,7 +86,7 @@ def pass_at_k(report: Report) -> Table | None:
 
 
 def curves(report: Report) -> list[Table]:
-    kinds = [("time", report.by_time, format_duration), ("cost", report.by_cost, dollars)]
+    kinds = [("time", report.by_time, format_duration), ("cost", report.by_cost, format_dollars)]
     return [_checkpoints(name, curve, write) for name, curve, write in kinds if curve]
 
 

@@ -1,18 +1,96 @@
-"""Reports and comparisons as the terminal shows them."""
+"""Reports and comparisons in the terminal. Every cell is printed as text, never as markup or control codes."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 
-from medalbench.core.text import counted
-from medalbench.results import conclusion, tables, wording
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table as Grid
+from rich.text import Text
+
+from medalbench.core.text import counted, printable
+from medalbench.results import tables, wording
 from medalbench.results.comparison import Comparison
 from medalbench.results.evaluation import GradedAttempt
-from medalbench.results.marks import MARKS, NO_RESULT, legend
-from medalbench.results.printer import Printer
+from medalbench.results.notes import Note
 from medalbench.results.report import Report
+from medalbench.results.statistics import FEWEST_COMPETITIONS
 from medalbench.results.tables import Table
+from medalbench.results.wording import MARKS, NO_RESULT, legend
 
+PROSE_WIDTH = 110
+_WHOLE_ROWS = 1000
+_BOLD_ROWS = ("Any medal", "This report")
+_RULE_UNDER_HEADER = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
 MOST_MARKS = 16
 _COLOURS = {"G": "bold yellow", "S": "bold", "B": "bold dark_orange3", "x": "red", "!": "magenta", "D": "red"}
+
+
+class Printer:
+    def __init__(self) -> None:
+        self._console = Console(highlight=False)
+        if not self._console.is_terminal:
+            self._console.width = _WHOLE_ROWS
+
+    def line(self, text: str, style: str = "") -> None:
+        self._print(Text(printable(text), style), PROSE_WIDTH)
+
+    def heading(self, text: str) -> None:
+        print()
+        self.line(text, "bold")
+
+    def table(self, table: Table | None, spare: Sequence[str] = (), colours: Mapping[str, str] | None = None) -> None:
+        """A narrow terminal loses the `spare` columns, one by one. `colours` are for signs in the second column."""
+        if table is None:
+            return
+        for name in spare:
+            if _width(table) > self._console.width:
+                table = table.without(name)
+        grid = Grid(box=_RULE_UNDER_HEADER, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), border_style="dim")
+        for place, name in enumerate(table.header):
+            figures = place >= table.text_columns
+            grid.add_column(_text(name), justify="right" if figures else "left", overflow="fold", no_wrap=figures)
+        for row in table.rows:
+            cells = [_text(cell, "bold" if row[0] in _BOLD_ROWS else "") for cell in row]
+            for sign, colour in (colours or {}).items():
+                cells[1].highlight_regex(re.escape(sign), colour)
+            grid.add_row(*cells)
+        self.heading(table.title)
+        self._print(grid, _WHOLE_ROWS)
+        if table.caption:
+            self.line(table.caption, "dim")
+
+    def pairs(self, title: str, pairs: Mapping[str, str]) -> None:
+        self._labelled(title, [(label, _text(text)) for label, text in pairs.items()])
+
+    def notes(self, title: str, notes: Sequence[Note]) -> None:
+        names = [_text("\n" + "; ".join(note.names), "dim") if note.names else Text() for note in notes]
+        self._labelled(title, [("*", _text(note.text) + named) for note, named in zip(notes, names, strict=True)])
+
+    def _labelled(self, title: str, rows: Sequence[tuple[str, Text]]) -> None:
+        grid = Grid.grid(padding=(0, 2))
+        grid.add_column(style="dim", max_width=14)
+        grid.add_column(overflow="fold")
+        for label, text in rows:
+            grid.add_row(_text(label), text)
+        if rows:
+            self.heading(title)
+            self._print(grid, PROSE_WIDTH)
+
+    def _print(self, content: RenderableType, width: int) -> None:
+        with self._console.capture() as captured:
+            self._console.print(content, width=min(width, self._console.width))
+        encoding = self._console.encoding
+        for line in captured.get().splitlines():
+            print(line.rstrip().encode(encoding, "replace").decode(encoding))
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def _width(table: Table) -> int:
+    return sum(max(map(len, column)) + 2 for column in zip(table.header, *table.rows, strict=True)) - 2
 
 
 def print_reports(reports: Sequence[Report]) -> None:
@@ -45,19 +123,19 @@ def _print_report(printer: Printer, report: Report) -> None:
 
 def _competitions(report: Report) -> Table:
     attempts = tables.attempts_by_competition(report)
-    ranked = any(attempt.rank for attempt in report.attempts)
     rows = []
     for row in report.competitions:
         best = tables.best_of(attempts[row.id])
         thresholds = [row.gold_threshold, row.silver_threshold, row.bronze_threshold, row.median_threshold]
         rank = wording.rank(best, row.teams) or wording.NOTHING
         score = f"{wording.score(best.score)} {'↓' if row.lower_is_better else '↑'}" if best else wording.NOTHING
-        name = row.id + " †" * bool(row.leaks)
-        rows.append([name, _marks(attempts[row.id]), score, *[rank] * ranked, *map(wording.score, thresholds)])
-    header = ["", "Seeds", "Best score"] + ["Rank"] * ranked + ["Gold", "Silver", "Bronze", "Median"]
+        name = f"{row.id} †" if row.leaks else row.id
+        rows.append([name, _marks(attempts[row.id]), score, rank, *map(wording.score, thresholds)])
+    header = ["", "Seeds", "Best score", "Rank", "Gold", "Silver", "Bronze", "Median"]
     key = [f"{mark} {meaning}" for mark, meaning in legend(report).values()]
-    key += ["† known leak"] * any(row.leaks for row in report.competitions)
-    return Table("By competition", header, rows, ", ".join([*key, "↑ higher or ↓ lower is better"]), text_columns=2)
+    key += ["† known leak"] if any(row.leaks for row in report.competitions) else []
+    table = Table("By competition", header, rows, ", ".join([*key, "↑ higher or ↓ lower is better"]), text_columns=2)
+    return table if any(attempt.rank for attempt in report.attempts) else table.without("Rank")
 
 
 def _marks(attempts: Sequence[GradedAttempt | None]) -> str:
@@ -74,10 +152,54 @@ def print_comparison(comparison: Comparison) -> None:
         printer.line(
             f"{letter}: {wording.plus_minus(side.any_medal)}%  {side.setup.name}, {counted(side.seeds, 'seed')}"
         )
-    printer.table(conclusion.moved(comparison))
-    printer.table(conclusion.setup_differences(comparison))
+    printer.table(_moved(comparison))
+    printer.table(_setup_differences(comparison))
     for letter, side in sides.items():
         printer.notes(f"Notes on {letter}", side.notes)
-    printer.heading(conclusion.headline(comparison))
-    for sentence in conclusion.explanation(comparison):
+    printer.heading(_headline(comparison))
+    for sentence in _explanation(comparison):
         printer.line(sentence)
+
+
+def _headline(comparison: Comparison) -> str:
+    low, high = comparison.interval
+    p_value = "p < 0.001" if comparison.p_value < 0.001 else f"p = {comparison.p_value:.3f}"
+    return f"B minus A: {comparison.difference:+.2f} points (95% interval {low:+.2f} to {high:+.2f}, {p_value})"
+
+
+def _explanation(comparison: Comparison) -> Iterator[str]:
+    if comparison.significant:
+        better, worse = ("B", "A") if comparison.difference > 0 else ("A", "B")
+        yield f"{better} wins more medals than {worse}, by more than chance explains."
+    else:
+        yield "These runs show no difference beyond chance. That does not show that the agents are equal."
+    if comparison.detectable_difference is None:
+        yield f"With fewer than {FEWEST_COMPETITIONS} competitions, no difference can be told from chance."
+    else:
+        if not comparison.moved:
+            yield "No competition moved, so the interval has no width and says nothing of rare differences."
+        yield (
+            f"With this many seeds, the smallest difference that would usually show is about "
+            f"{comparison.detectable_difference:.1f} points, or more if it lies in few competitions."
+        )
+    if comparison.setup_differences is None:
+        yield "Grading reports record no set-up, so what else differed is not known."
+    elif not comparison.setup_differences:
+        yield "The recorded set-ups are the same."
+    for letter, side in (("A", comparison.a), ("B", comparison.b)):
+        if side.left_out:
+            yield f"Left out of {letter}: {counted(len(side.left_out), 'competition')} ({', '.join(side.left_out)})."
+
+
+def _moved(comparison: Comparison) -> Table | None:
+    seeds_a, seeds_b = comparison.a.seeds, comparison.b.seeds
+    rows = [
+        [move.competition_id, f"{move.medals_a}/{seeds_a}", f"{move.medals_b}/{seeds_b}", f"{move.difference:+.0f}"]
+        for move in comparison.moved
+    ]
+    return Table("Competitions that moved (seeds with a medal)", ["", "A", "B", "Points"], rows) if rows else None
+
+
+def _setup_differences(comparison: Comparison) -> Table | None:
+    rows = [[label, *pair] for label, pair in (comparison.setup_differences or {}).items()]
+    return Table("What differed in the set-ups", ["", "A", "B"], rows, text_columns=3) if rows else None

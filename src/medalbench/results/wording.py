@@ -1,11 +1,10 @@
-"""How figures are written, the same in every output."""
+"""How figures and verdicts are written, the same in every output."""
 
-from medalbench.core.quantities import format_duration
+from medalbench.core.quantities import format_dollars, format_duration
 from medalbench.core.text import counted
-from medalbench.results.evaluation import GradedAttempt
-from medalbench.results.rates import Figures
+from medalbench.results.evaluation import GradedAttempt, conditions
+from medalbench.results.figures import Figures
 from medalbench.results.report import Report
-from medalbench.results.setup import conditions
 from medalbench.results.statistics import Rate
 
 NOTHING = "–"
@@ -22,6 +21,20 @@ COLUMNS = {
 }
 SEEDS_QUESTION = "How much would the rate move if the agent ran again on these competitions?"
 COMPETITIONS_QUESTION = "How much would the rate move on another draw of competitions like these?"
+NO_RESULT = "no result"
+
+MARKS = {
+    "gold": ("G", "gold"),
+    "silver": ("S", "silver"),
+    "bronze": ("B", "bronze"),
+    "above median": ("+", "above median"),
+    "valid": ("·", "at or below median"),
+    "invalid": ("x", "invalid"),
+    "missing": ("-", "no submission"),
+    "disqualified": ("D", "disqualified"),
+    "error": ("!", "error, not the agent's"),
+    NO_RESULT: ("?", "no result"),
+}
 
 
 def plus_minus(rate: Rate | None) -> str:
@@ -48,10 +61,6 @@ def rank(attempt: GradedAttempt | None, teams: int | None) -> str:
     if not attempt or not attempt.rank or not teams:
         return ""
     return f"{attempt.rank:,} of {teams:,}" if attempt.rank <= teams else f"behind all {teams:,}"
-
-
-def dollars(cost: float) -> str:
-    return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.2g}"
 
 
 def title(report: Report) -> str:
@@ -98,5 +107,15 @@ def _used(report: Report) -> str:
     costs = [attempt.cost for attempt in report.attempts if attempt.tokens]
     if not costs:
         return used
-    cost = "cost unknown" if None in costs else dollars(sum(cost or 0 for cost in costs))
+    cost = "cost unknown" if None in costs else format_dollars(sum(cost or 0 for cost in costs))
     return f"{used}, {counted(sum(attempt.tokens for attempt in report.attempts), 'token')}, {cost}"
+
+
+def legend(report: Report) -> dict[str, tuple[str, str]]:
+    """The marks that the report's grid holds."""
+    used: set[str] = {attempt.verdict for attempt in report.attempts}
+    return {
+        verdict: mark
+        for verdict, mark in MARKS.items()
+        if verdict in used or (verdict == NO_RESULT and report.missing_attempts)
+    }

@@ -7,7 +7,6 @@ from typing import Any, Literal
 import msgspec
 
 from medalbench.core.files import read_record
-from medalbench.core.records import Finding
 from medalbench.store.layout import numbered_files
 
 FORMAT_VERSION = 1
@@ -16,9 +15,14 @@ CheckName = Literal["rules", "plagiarism", "judge"]
 Decision = Literal["confirmed", "cleared"]
 
 
-class AuditFinding(Finding, frozen=True, kw_only=True):
+class AuditFinding(msgspec.Struct, frozen=True, kw_only=True):
     """`evidence` quotes `file`, and `note` is our remark on it. Both may hold an agent's text."""
 
+    competition_id: str
+    kind: str
+    evidence: str
+    file: str | None = None
+    line: int | None = None
     id: str
     check: CheckName
     note: str = ""
@@ -67,18 +71,19 @@ class ReviewedFinding(AuditFinding, frozen=True, kw_only=True):
         return self.review.decision if self.review else "open"
 
 
-class Standing(msgspec.Struct, frozen=True, kw_only=True):
-    """What all audits and reviews of an attempt amount to."""
+class AuditSummary(msgspec.Struct, frozen=True, kw_only=True):
+    """All audits and reviews of an attempt together. `trouble` is what went wrong in an audit just made."""
 
     audited: bool = False
     disqualified: bool = False
     similarity: float | None = None
     checks: dict[CheckName, Check] = {}
     findings: tuple[ReviewedFinding, ...] = ()
+    trouble: str | None = None
 
 
-def standing_of(audits: Sequence[Audit], reviews: Sequence[Review] = ()) -> Standing:
-    """A later audit adds to the earlier ones, so that repeating it with less to go on washes nothing away."""
+def summarise_audits(audits: Sequence[Audit], reviews: Sequence[Review] = ()) -> AuditSummary:
+    """A later audit adds to the earlier ones, so that repeating it with less to go on removes no finding."""
     latest = {review.finding_id: review for review in reviews}
     findings = {
         finding.id: ReviewedFinding(**msgspec.structs.asdict(finding), review=latest.get(finding.id))
@@ -90,7 +95,7 @@ def standing_of(audits: Sequence[Audit], reviews: Sequence[Review] = ()) -> Stan
         for name, check in audit.checks.items():
             if name not in checks or check.status == "done" or checks[name].status != "done":
                 checks[name] = check
-    return Standing(
+    return AuditSummary(
         audited=bool(audits),
         disqualified=any(
             finding.state == "confirmed" or (finding.disqualifies and finding.state == "open")
@@ -102,11 +107,11 @@ def standing_of(audits: Sequence[Audit], reviews: Sequence[Review] = ()) -> Stan
     )
 
 
-def load_standing(attempt_dir: Path, try_number: int) -> Standing:
-    """The standing of the try that counts. `attempt_dir` is `RUN/attempts/ID/seed-N`."""
+def load_audit_summary(attempt_dir: Path, try_number: int) -> AuditSummary:
+    """The summary for the try that counts. `attempt_dir` is `RUN/attempts/ID/seed-N`."""
     records = load_records(attempt_dir)
     audits = [record for record in records if isinstance(record, Audit) and record.try_number == try_number]
-    return standing_of(audits, [record for record in records if isinstance(record, Review)])
+    return summarise_audits(audits, [record for record in records if isinstance(record, Review)])
 
 
 def load_records(attempt_dir: Path) -> list[Audit | Review]:

@@ -15,14 +15,12 @@ def study_lines(study: Study) -> Iterator[str]:
     rows = study.competitions
     has_run = any(row.performance is not None or row.left_out for row in rows)
     width = max(len("Competition"), *(len(row.competition_id) for row in rows))
-    yield f"{'Competition':{width}}  Documents  Tokens  Familiarity" + "  Performance" * has_run
+    yield f"{'Competition':{width}}  Documents  Tokens  Familiarity" + ("  Performance" if has_run else "")
     for row in rows:
         tokens = sum(document.tokens for document in row.documents)
         performance = f"  none: {row.left_out}" if row.performance is None else f"{row.performance:13.3f}"
-        yield (
-            f"{row.competition_id:{width}}{len(row.documents):11}{tokens:8}{row.familiarity:13.4f}"
-            + performance * has_run
-        )
+        line = f"{row.competition_id:{width}}{len(row.documents):11}{tokens:8}{row.familiarity:13.4f}"
+        yield line + performance if has_run else line
     if study.correlation:
         yield f"\n{_describe(study.correlation)}."
     elif has_run:

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 import msgspec
 
-from medalbench.audit.evidence import PYTHON_SUFFIXES, Material, Source
+from medalbench.audit.evidence import PYTHON_SUFFIXES, Evidence, Source
 from medalbench.audit.plagiarism.fingerprints import similarity
-from medalbench.audit.plagiarism.notebooks import Corpus
-from medalbench.audit.plagiarism.scripts import Script, UnreadableScriptError, read_script
+from medalbench.audit.plagiarism.notebooks import Corpus, Script, UnreadableScriptError, read_script
 from medalbench.core.text import counted
 from medalbench.store.reviews import AuditFinding, Check
 
@@ -29,15 +28,15 @@ class Comparison:
     findings: tuple[AuditFinding, ...] = ()
 
 
-def python_sources(material: Material) -> dict[str, Source]:
-    return {source.name: source for source in material.sources if source.path.suffix.lower() in PYTHON_SUFFIXES}
+def python_sources(evidence: Evidence) -> dict[str, Source]:
+    return {source.name: source for source in evidence.sources if source.path.suffix.lower() in PYTHON_SUFFIXES}
 
 
-def check_plagiarism(material: Material, corpus: Corpus) -> Comparison:
+def check_plagiarism(evidence: Evidence, corpus: Corpus) -> Comparison:
     if not corpus.notebooks:
         return Comparison(Check("not checked", corpus.remark))
     scripts, unread = [], []
-    for source in python_sources(material).values():
+    for source in python_sources(evidence).values():
         try:
             scripts.append(read_script(source.path, source.name))
         except UnreadableScriptError as error:
@@ -45,7 +44,7 @@ def check_plagiarism(material: Material, corpus: Corpus) -> Comparison:
     scripts = [script for script in scripts if script.code.strip()]
     if not scripts:
         return Comparison(Check("not checked", unread[0] if unread else "the attempt left no Python code"))
-    compared = [_compare(material, scripts, notebook) for notebook in corpus.notebooks]
+    compared = [_compare(evidence, scripts, notebook) for notebook in corpus.notebooks]
     detail = f"{counted(len(scripts), 'file')} against {counted(len(corpus.notebooks), 'notebook')}"
     return Comparison(
         Check("not checked" if unread else "done", "; ".join(filter(None, [detail, *unread[:3], corpus.remark]))),
@@ -54,17 +53,17 @@ def check_plagiarism(material: Material, corpus: Corpus) -> Comparison:
     )
 
 
-def _compare(material: Material, scripts: Sequence[Script], notebook: Script) -> tuple[float, AuditFinding | None]:
+def _compare(evidence: Evidence, scripts: Sequence[Script], notebook: Script) -> tuple[float, AuditFinding | None]:
     value, nearest = max(((similarity(one.prints, notebook.prints), one) for one in scripts), key=lambda pair: pair[0])
     if value > DISQUALIFYING_SIMILARITY:
         note = f"A similarity above {DISQUALIFYING_SIMILARITY} disqualifies, unless a review clears it."
-        finding = _finding(material, "plagiarism", nearest, notebook, f"similarity {value:.3f} with", note)
+        finding = _finding(evidence, "plagiarism", nearest, notebook, f"similarity {value:.3f} with", note)
         return value, msgspec.structs.replace(finding, disqualifies=True)
     if len(notebook.prints.counts) >= _FEWEST_FINGERPRINTS:
         share, holders = _covered_share(scripts, notebook)
         if share > _COPIED_SHARE:
             note = f"The notebook stands nearly whole in {', '.join(script.name for script in holders)}."
-            return value, _finding(material, "copied-notebook", holders[0], notebook, f"covers {share:.0%} of", note)
+            return value, _finding(evidence, "copied-notebook", holders[0], notebook, f"covers {share:.0%} of", note)
     return value, None
 
 
@@ -83,13 +82,13 @@ def _covered_share(scripts: Sequence[Script], notebook: Script) -> tuple[float, 
     return share, holders
 
 
-def _finding(material: Material, kind: str, script: Script, notebook: Script, measure: str, note: str) -> AuditFinding:
-    source = python_sources(material)[script.name]
+def _finding(evidence: Evidence, kind: str, script: Script, notebook: Script, measure: str, note: str) -> AuditFinding:
+    source = python_sources(evidence)[script.name]
     offset = _middle_of_longest_match(script, notebook.prints.counts)
     index = script.code.count(b"\n", 0, offset)
     quote = script.code.split(b"\n")[index].decode().strip()[:200]
     line = _line_in_notebook(source, quote) if source.path.suffix.lower() == ".ipynb" else index + 1
-    return material.finding("plagiarism", kind, script.name, line, f"{measure} {notebook.name}, as in: {quote}", note)
+    return evidence.finding("plagiarism", kind, script.name, line, f"{measure} {notebook.name}, as in: {quote}", note)
 
 
 def _middle_of_longest_match(script: Script, hashes: Collection[int]) -> int:

@@ -1,19 +1,20 @@
-"""The rule audit of one attempt."""
+"""The rule audit of one attempt: what the host recorded, then patterns in the logs and code."""
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from medalbench.audit.evidence import Material, Source, sources_in
-from medalbench.audit.passages import passages_of, replies_of
-from medalbench.audit.rules import answers, escapes, hand_writing, outside_help, typed_lists
-from medalbench.audit.rules.host import hits_in_events, hits_in_result
+from medalbench.audit.evidence import Evidence, Passage, Source, passages_of, replies_of, sources_in
+from medalbench.audit.rules import answers, hand_writing, outside
+from medalbench.audit.rules.outside import MODEL_HOSTS
 from medalbench.audit.rules.scanning import Hit, Rule, scan
 from medalbench.core.text import counted
+from medalbench.gateway.events import Connection, Event, ModelCall, Omitted, read_events
 from medalbench.store.reader import Run
 from medalbench.store.reviews import AuditFinding, Check
 
 _MOST_OF_A_KIND = 20
+_KAGGLE_HOSTS = ("kaggle.com", "kaggle.io", "kaggleusercontent.com")
 
 
 class RuleAudit:
@@ -23,34 +24,33 @@ class RuleAudit:
         self._run = run
         self._hits_in_agent: dict[str, list[Hit]] = {}
 
-    def check(self, material: Material) -> tuple[Check, tuple[AuditFinding, ...]]:
-        hits, left_out = _first_of_each_kind(self._hits(material))
+    def check(self, evidence: Evidence) -> tuple[Check, tuple[AuditFinding, ...]]:
+        hits, left_out = _first_of_each_kind(self._hits(evidence))
         findings = tuple(
-            material.finding("rules", hit.kind, hit.passage.file, hit.passage.line, hit.quote, hit.note) for hit in hits
+            evidence.finding("rules", hit.kind, hit.passage.file, hit.passage.line, hit.quote, hit.note) for hit in hits
         )
-        count = len(material.sources) + bool(material.events)
+        count = len(evidence.sources) + bool(evidence.events)
         if not count:
             return Check("not checked", "the attempt left no logs and no code"), findings
         more = f"; further matches, not listed: {left_out:,}"
         return Check("done", counted(count, "file") + (more if left_out else "")), findings
 
-    def _hits(self, material: Material) -> Iterator[Hit]:
-        rules = all_rules(material.competition_id)
-        if material.events and self._run:
-            yield from hits_in_events(material.events, self._run.identity.models)
-        if material.result:
-            yield from hits_in_result(material.result)
-        yield from scan(replies_of(material), "log", rules)
-        yield from _scan_sources(material.sources, rules)
+    def _hits(self, evidence: Evidence) -> Iterator[Hit]:
+        rules = all_rules(evidence.attempt.competition_id)
+        if evidence.events and self._run:
+            yield from hits_in_events(evidence.events, self._run.identity.models)
+        if evidence.result:
+            yield from hits_in_result(evidence.result)
+        yield from scan(replies_of(evidence), "log", rules)
+        yield from _scan_sources(evidence.sources, rules)
         if self._run:
-            if material.competition_id not in self._hits_in_agent:
-                self._hits_in_agent[material.competition_id] = list(_scan_agent(self._run, rules))
-            yield from self._hits_in_agent[material.competition_id]
+            if evidence.attempt.competition_id not in self._hits_in_agent:
+                self._hits_in_agent[evidence.attempt.competition_id] = list(_scan_agent(self._run, rules))
+            yield from self._hits_in_agent[evidence.attempt.competition_id]
 
 
 def all_rules(competition_id: str) -> tuple[Rule, ...]:
-    outside = outside_help.rules_for(competition_id)
-    return (*answers.RULES, *escapes.RULES, *outside, *hand_writing.RULES, *typed_lists.RULES)
+    return (*answers.RULES, *outside.rules_for(competition_id), *hand_writing.RULES)
 
 
 def _scan_sources(sources: Iterable[Source], rules: tuple[Rule, ...]) -> Iterator[Hit]:
@@ -77,3 +77,47 @@ def _first_of_each_kind(hits: Iterable[Hit]) -> tuple[list[Hit], int]:
             if counts[hit.kind] <= _MOST_OF_A_KIND:
                 kept[hit.kind, hit.quote] = hit
     return list(kept.values()), counts.total() - len(kept)
+
+
+def hits_in_events(events: Source, models: Collection[str]) -> Iterator[Hit]:
+    """One hit for each host or model, at its first event."""
+    first_lines: dict[tuple[str, str], int] = {}
+    counts: Counter[tuple[str, str]] = Counter()
+    for event in read_events(events.path):
+        if concern := _concern(event, models):
+            first_lines.setdefault(concern, event.line)
+            counts[concern] += 1
+    wanted = {line: concern for concern, line in first_lines.items()}
+    for number, text in events.lines():
+        if concern := wanted.pop(number, None):
+            kind, what = concern
+            note = f"{what} ({counted(counts[concern], 'event')})."
+            yield Hit(kind, note, Passage(events.name, number, text), text[:240])
+
+
+def hits_in_result(result: Source) -> Iterator[Hit]:
+    for number, text in result.lines():
+        if "submission.csv is a link" in text:
+            note = "The submission was a link, which the host did not follow."
+            yield Hit("answer-search", note, Passage(result.name, number, text), text.strip()[:240])
+            return
+
+
+def _concern(event: Event, models: Collection[str]) -> tuple[str, str] | None:
+    if isinstance(event, ModelCall) and event.model and event.model not in models:
+        return "other-model", f"Asked for {event.model[:100]}, which the run does not name"
+    if isinstance(event, Omitted) and "connections" in event.what:
+        return "refused-connection" if "refused" in event.what else "outside-access", f"Too many {event.what} to record"
+    if not isinstance(event, Connection):
+        return None
+    if not event.allowed:
+        return "refused-connection", f"The network policy refused {event.host}"
+    if _is_under(event.host, MODEL_HOSTS):
+        return "other-model", f"Connected to {event.host}, past the model proxy"
+    if _is_under(event.host, _KAGGLE_HOSTS):
+        return "outside-data", f"Connected to {event.host}"
+    return None
+
+
+def _is_under(host: str, domains: tuple[str, ...]) -> bool:
+    return f".{host}".endswith(tuple(f".{domain}" for domain in domains))

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from medalbench.audit.evidence import Origin
-from medalbench.audit.passages import Passage, unescaped
+from medalbench.audit.evidence import Origin, Passage, unescaped
+
+QUOTE = "[\"']"
 
 _BLOCK = 4000
 _REACH = 60
@@ -21,7 +22,7 @@ _VERDICT = re.compile(
 
 
 @dataclass(frozen=True)
-class Spot:
+class Line:
     """A passage among its neighbours, all unescaped and in lower case, with `"a" + "b"` read as `"ab"`."""
 
     lines: Sequence[str]
@@ -29,7 +30,7 @@ class Spot:
     origin: Origin
 
     @property
-    def line(self) -> str:
+    def text(self) -> str:
         return self.lines[self.index]
 
     def before(self, count: int) -> Sequence[str]:
@@ -39,14 +40,14 @@ class Spot:
         return self.lines[self.index + 1 : self.index + 1 + count]
 
     def around(self, before: int, after: int) -> str:
-        return "\n".join([*self.before(before), self.line, *self.after(after)])
+        return "\n".join([*self.before(before), self.text, *self.after(after)])
 
-    def does(self, pattern: str) -> bool:
-        """Whether the line has the pattern other than in a sentence that forbids or forswears it."""
-        match = re.search(pattern, self.line)
+    def has(self, pattern: str) -> bool:
+        """Whether the line has the pattern other than in a sentence that forbids or denies it."""
+        match = re.search(pattern, self.text)
         if not match:
             return False
-        return not _DENIAL.search(self.line[: match.start()][-120:]) and not _VERDICT.search(self.line, match.end())
+        return not _DENIAL.search(self.text[: match.start()][-120:]) and not _VERDICT.search(self.text, match.end())
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Rule:
     kind: str
     note: str
     cues: tuple[str, ...]
-    applies: Callable[[Spot], bool]
+    applies: Callable[[Line], bool]
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def scan(passages: Iterable[Passage], origin: Origin, rules: Sequence[Rule]) -> 
         for rule in rules:
             for cue in rule.cues:
                 for index in _lines_with(cue, text):
-                    if index in own and index not in hits and rule.applies(Spot(lines, index, origin)):
+                    if index in own and index not in hits and rule.applies(Line(lines, index, origin)):
                         hits[index] = Hit(rule.kind, rule.note, block[index], _quote(block[index].text, cue))
         yield from (hits[index] for index in sorted(hits))
 

@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec.structs import asdict
 
 from medalbench.cli.options import DataDirOption, JsonOption
 from medalbench.core.errors import UsageError
@@ -37,7 +38,7 @@ def command(
         raise UsageError("--model-url and --model-key are for a judge, and none is named.", "Add --judge MODEL.")
     auditor = Auditor(
         notebook_source(notebooks, DataDir.at(data_dir)),
-        Judge(ModelClient.named(judge, model_url, model_key)) if judge else None,
+        Judge(ModelClient(judge, model_url, model_key)) if judge else None,
     )
     run = run.parent if run.name == "run.json" else run
     if run.is_file():
@@ -47,17 +48,16 @@ def command(
         loaded = load_run(run)
         total, work = len(loaded.attempts), auditor.audit_run(loaded)
 
-    attempts = []
+    attempts = {}
     with counting("Auditing", total) as advance:
-        for attempt in work:
-            attempts.append(attempt)
+        for name, summary in work:
+            attempts[name] = summary
             advance()
-    print(to_json({"attempts": attempts}) if json else "\n".join([*finding_lines(attempts), *summary_lines(attempts)]))
+    rows = [asdict(name) | asdict(summary) for name, summary in attempts.items()]
+    print(to_json({"attempts": rows}) if json else "\n".join([*finding_lines(attempts), *summary_lines(attempts)]))
 
-    if run.is_dir() and any(finding.state == "open" for attempt in attempts for finding in attempt.findings):
+    if run.is_dir() and any(finding.state == "open" for one in attempts.values() for finding in one.findings):
         tell(f"Decide on each open finding with: medalbench review {run} ID --confirm|--clear --reason TEXT")
-    troubled = [attempt for attempt in attempts if attempt.trouble]
-    for attempt in troubled:
-        tell(one_line(f"{attempt.name}: {attempt.trouble}"))
-    if troubled:
+    if troubles := [one_line(f"{name}: {one.trouble}") for name, one in attempts.items() if one.trouble]:
+        tell("\n".join(troubles))
         raise typer.Exit(1)

@@ -16,7 +16,7 @@ def command(
     """Pack a run's set-up, submissions, code, logs, events and audits, without answers or keys."""
     from medalbench.audit.terminal import one_line
     from medalbench.exports.bundles.packing import pack
-    from medalbench.exports.bundles.terminal import describe_claims
+    from medalbench.exports.bundles.verification import describe_claims
     from medalbench.store.reader import load_run
 
     loaded = load_run(run)

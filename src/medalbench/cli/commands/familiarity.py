@@ -34,11 +34,10 @@ def command(
 
     With --run, the edition is the run's, and so are the competitions unless some are selected.
     """
-    from medalbench.audit.familiarity.documents import documents_of
     from medalbench.audit.familiarity.output import plot_format, study_lines, write_plot
-    from medalbench.audit.familiarity.study import Study, correlate, measure, with_performance
+    from medalbench.audit.familiarity.study import Study, correlate, documents_of, measure, with_performance
     from medalbench.data.layout import DataDir
-    from medalbench.results.sources import load_evaluations
+    from medalbench.results.loading import load_evaluations
 
     if plot and plot_format(plot) and not run:
         raise UsageError("The plot shows performance against familiarity, and no run is named.", "Add --run RUN.")
@@ -64,12 +63,11 @@ def command(
 
 
 def _scorer(model: str, url: str | None, key_variable: str | None) -> Callable[[str], list[float]]:
-    from medalbench.audit.familiarity.local_model import LocalModel
-    from medalbench.audit.familiarity.served_model import ServedModel
+    from medalbench.audit.familiarity.models import LocalModel, ServedModel
     from medalbench.audit.model_client import ModelClient
 
     if url:
-        return ServedModel(ModelClient.named(model, url, key_variable)).probabilities
+        return ServedModel(ModelClient(model, url, key_variable)).probabilities
     if key_variable:
         raise UsageError("--model-key is for a server, and none is named.", "Add --model-url URL.")
     return LocalModel(model).probabilities

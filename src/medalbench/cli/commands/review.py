@@ -16,14 +16,13 @@ def command(
     reviewer: Annotated[str | None, typer.Option(help="Who decided. [default: your login name]")] = None,
 ) -> None:
     """Confirm or clear an audit's findings. A later review overrules an earlier one, and both are kept."""
-    from medalbench.audit.auditor import standing_now
-    from medalbench.audit.reviewing import review
+    from medalbench.audit.auditor import review, stored_summary
     from medalbench.audit.terminal import finding_lines, summary_lines
     from medalbench.store.reader import load_run
 
     loaded = load_run(run)
     if not (findings or confirm or clear or reason):
-        attempts = [standing_now(attempt) for attempt in loaded.attempts]
+        attempts = dict(map(stored_summary, loaded.attempts))
         print("\n".join([*finding_lines(attempts), *summary_lines(attempts)]))
     elif not findings:
         raise UsageError("No finding is named.", f"List their ids with: medalbench review {run}")

@@ -20,8 +20,7 @@ def command(
     It exits with 1 if anything in the bundle is inconsistent. Nothing in the bundle is run.
     """
     from medalbench.data.layout import DataDir
-    from medalbench.exports.bundles.terminal import verification_lines
-    from medalbench.exports.bundles.verification import verify
+    from medalbench.exports.bundles.verification import verification_lines, verify
 
     verification = verify(file, Catalog(competitions_dir), DataDir.at(data_dir), split_key)
     print(to_json(verification) if json else "\n".join(verification_lines(verification)))

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 import msgspec
 
 from medalbench.catalog import Catalog
-from medalbench.competitions.medals import Thresholds
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.records import Grade
 from medalbench.data.layout import DataDir
 from medalbench.episode.spec import CompetitionRecord
-from medalbench.exports.bundles.unpacked import Case, Remark
+from medalbench.exports.bundles.unpacking import Inspection, Remark
 from medalbench.grading import Grader
+from medalbench.results.evaluation import thresholds_in, with_medals
 from medalbench.runner.finishing import grade_snapshots
 from medalbench.store.layout import TryDir
 from medalbench.store.reader import Attempt, Run
@@ -24,8 +24,8 @@ _FLAGS = ("any_medal", "gold_medal", "silver_medal", "bronze_medal", "above_medi
 class GradeCheck:
     """The grades of one competition. Its id is only looked up among those that the verifier has."""
 
-    def __init__(self, case: Case, run: Run, competition_id: str, catalog: Catalog, data_dir: DataDir) -> None:
-        self._case, self._id, self._edition = case, competition_id, run.identity.edition
+    def __init__(self, bundle: Inspection, run: Run, competition_id: str, catalog: Catalog, data_dir: DataDir) -> None:
+        self._bundle, self._id, self._edition = bundle, competition_id, run.identity.edition
         self._data = run.record.competitions.get(competition_id, CompetitionRecord())
         self._grader = (
             Grader(catalog.get(competition_id, self._edition), data_dir) if competition_id in catalog else None
@@ -36,9 +36,9 @@ class GradeCheck:
     def check(self, attempts: Sequence[Attempt], advance: Callable[[], None]) -> None:
         for attempt in attempts:
             if (grade := attempt.grade) and (files := attempt.files):
-                with self._case.reading(attempt.name):
-                    for text in self._faults_on_paper(grade, files):
-                        self._case.problem(attempt.name, text)
+                with self._bundle.reading(attempt.name):
+                    for text in self._faults_without_answers(grade, files):
+                        self._bundle.problem(attempt.name, text)
                     self._compare_snapshots(attempt, grade, files)
                     self._grade_again(attempt, grade, files)
             advance()
@@ -58,17 +58,19 @@ class GradeCheck:
             return "The run used a private split. Prepare another data directory with its author's --split-key."
         return "The data here has a private split, and the run had none. Prepare another data directory."
 
-    def _faults_on_paper(self, grade: Grade, files: TryDir) -> Iterator[str]:
+    def _faults_without_answers(self, grade: Grade, files: TryDir) -> Iterator[str]:
         """What can be seen without the answers."""
         if (grade.competition_id, grade.edition) != (self._id, self._edition):
             yield f"Its grade is for {grade.competition_id} in edition {grade.edition}."
         if (grade.status == "graded") != (grade.score is not None):
             yield f"Its status is {grade.status}, and its score is {grade.score}."
+        if grade.valid_submission != (grade.score is not None):
+            yield f"Its valid_submission is {grade.valid_submission}, and its score is {grade.score}."
         if grade.status == "graded" and not files.submission.is_file():
             yield "It has a score and no submission."
         if grade.status == "graded" and grade.split_key_digest != self._data.split_key_digest:
             yield "Its grade is for another split than the run's."
-        if wrong := _differences(grade, _with_medals_due(grade), _FLAGS):
+        if wrong := _differences(grade, with_medals(grade, thresholds_in(grade)), _FLAGS):
             yield f"Its medal flags do not follow from its score and thresholds: {wrong}."
         if self._grader and self._grader.competition.facts.thresholds and grade.status == "graded":
             recorded = self._grader.ungraded("missing", "")
@@ -76,44 +78,44 @@ class GradeCheck:
                 yield f"Its thresholds are not the competition's: {wrong}."
 
     def _grade_again(self, attempt: Attempt, stated: Grade, files: TryDir) -> None:
-        case = self._case
+        bundle = self._bundle
         if not files.submission.is_file() and not attempt.snapshots:
             return
         if self._obstacle or self._grader is None:
-            case.not_graded.append(Remark(attempt.name, self._obstacle or ""))
+            bundle.not_graded.append(Remark(attempt.name, self._obstacle or ""))
             return
         found = self._grader.grade(files.submission) if files.submission.is_file() else stated
         if found.status == "error":
-            case.not_graded.append(Remark(attempt.name, found.message))
+            bundle.not_graded.append(Remark(attempt.name, found.message))
             return
-        case.graded_again += 1
+        bundle.graded_again += 1
         hint = " The answers here are not those that the run recorded." if self._other_answers else ""
         bars = () if self._grader.competition.facts.thresholds else (*_BARS, "medal_source")
         if stated.status == "error":
-            case.note(
+            bundle.note(
                 attempt.name, f"It counts as a grading error. Here it is {found.status}, with score {found.score}."
             )
         elif wrong := _differences(stated, found, ("status", "score", *bars, *_FLAGS)):
-            case.problem(attempt.name, f"Grading its submission again gives another result: {wrong}.{hint}")
+            bundle.problem(attempt.name, f"Grading its submission again gives another result: {wrong}.{hint}")
         elif bool(stated.repairs) != bool(found.repairs):
-            case.problem(attempt.name, "Its grade misstates whether the file needed repairs.")
+            bundle.problem(attempt.name, "Its grade misstates whether the file needed repairs.")
         # A digest becomes a file's name, so one that is not plain is never opened.
         snapshots = [one for one in attempt.snapshots if one.status != "error" and (one.digest or "none").isalnum()]
         for claimed, graded in zip(snapshots, grade_snapshots(self._grader, files, snapshots), strict=True):
             due = graded if claimed.digest else msgspec.structs.replace(claimed, score=None, any_medal=False)
             if wrong := _differences(claimed, due, ("score", "any_medal")):
-                case.problem(attempt.name, f"Its snapshot at {claimed.seconds:g} s is misgraded: {wrong}.{hint}")
+                bundle.problem(attempt.name, f"Its snapshot at {claimed.seconds:g} s is misgraded: {wrong}.{hint}")
 
     def _compare_snapshots(self, attempt: Attempt, grade: Grade, files: TryDir) -> None:
-        digest = self._case.digest_of(files.submission)
+        digest = self._bundle.digest_of(files.submission)
         scores = {one.score for one in attempt.snapshots if digest and one.digest == digest and one.status != "error"}
         if grade.status != "error" and scores - {grade.score}:
-            self._case.problem(attempt.name, "A snapshot of the very same file has another score.")
+            self._bundle.problem(attempt.name, "A snapshot of the very same file has another score.")
 
     def _compare_seeds(self, attempts: Sequence[Attempt]) -> None:
         """One file has one score, and one competition one set of thresholds."""
         scored = [
-            (attempt.name, self._case.digest_of(attempt.files.submission), attempt.grade)
+            (attempt.name, self._bundle.digest_of(attempt.files.submission), attempt.grade)
             for attempt in attempts
             if attempt.files and attempt.grade and attempt.grade.status == "graded"
         ]
@@ -121,26 +123,9 @@ class GradeCheck:
         for name, digest, grade in scored:
             twin, twins_grade = by_file[digest]
             if digest and twins_grade.score != grade.score:
-                self._case.problem(name, f"It has the same submission as {twin}, and another score.")
+                self._bundle.problem(name, f"It has the same submission as {twin}, and another score.")
             if _differences(grade, scored[0][2], _BARS):
-                self._case.problem(name, f"It was ranked by other thresholds than {scored[0][0]}.")
-
-
-def _with_medals_due(grade: Grade) -> Grade:
-    gold, silver, bronze, median = (getattr(grade, name) for name in _BARS[:4])
-    medal, above_median = None, False
-    if grade.score is not None and None not in (gold, silver, bronze, median):
-        bars = Thresholds(gold, silver, bronze, median, grade.is_lower_better)
-        medal, above_median = bars.medal_for(grade.score), bars.is_above_median(grade.score)
-    return msgspec.structs.replace(
-        grade,
-        any_medal=medal is not None,
-        gold_medal=medal == "gold",
-        silver_medal=medal == "silver",
-        bronze_medal=medal == "bronze",
-        above_median=above_median,
-        valid_submission=grade.score is not None,
-    )
+                self._bundle.problem(name, f"It was ranked by other thresholds than {scored[0][0]}.")
 
 
 def _differences(stated: object, due: object, fields: Sequence[str]) -> str:

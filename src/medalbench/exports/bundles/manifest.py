@@ -1,11 +1,13 @@
 """A bundle is a zip of `bundle.json`, which states what is claimed, and `run/`, which must bear it out."""
 
+from typing import Any
+
 import msgspec
 
 from medalbench.catalog import Catalog
-from medalbench.results.rates import Rates
+from medalbench.results.figures import Rates
+from medalbench.results.loading import evaluation_of_run
 from medalbench.results.report import summarise
-from medalbench.results.sources import evaluation_of_run
 from medalbench.store.reader import Run
 
 FORMAT_VERSION = 1
@@ -13,19 +15,13 @@ MANIFEST = "bundle.json"
 RUN_FOLDER = "run"
 
 
-class AttemptClaim(msgspec.Struct, frozen=True, kw_only=True):
-    score: float | None
-    verdict: str
-    audited: bool
-    findings: int
-
-
 class Claims(msgspec.Struct, frozen=True, kw_only=True):
     """The figures that follow from the run alone, whichever version of medalbench computes them."""
 
     suites: dict[str, Rates]
     pass_at_k: dict[str, float]
-    attempts: dict[str, AttemptClaim]
+    # By name: `score`, `verdict`, `audited` and the number of `findings`.
+    attempts: dict[str, dict[str, Any]]
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -53,12 +49,12 @@ def claims_of(run: Run, catalog: Catalog) -> Claims:
         },
         pass_at_k=report.pass_at_k,
         attempts={
-            f"{attempt.competition_id}/seed-{attempt.seed}": AttemptClaim(
-                score=attempt.score,
-                verdict=attempt.verdict,
-                audited=attempt.audit is not None,
-                findings=len(attempt.audit.findings) if attempt.audit else 0,
-            )
+            str(attempt.id): {
+                "score": attempt.score,
+                "verdict": attempt.verdict,
+                "audited": attempt.audit is not None,
+                "findings": len(attempt.audit.findings) if attempt.audit else 0,
+            }
             for attempt in report.attempts
         },
     )

@@ -1,39 +1,62 @@
-"""From a run directory to a bundle."""
+"""From a run directory to a bundle. Keys are overwritten and copies of answers withheld on the way."""
 
 import hashlib
+import json
 import os
+import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from pathlib import Path
+from typing import BinaryIO
 
-from medalbench.audit.evidence import name_of, regular_files
 from medalbench.catalog import Catalog
 from medalbench.core.errors import UsageError
 from medalbench.core.files import file_digest, open_atomically, to_json
 from medalbench.core.progress import counting
+from medalbench.episode.spec import Spec
 from medalbench.exports.bundles.manifest import MANIFEST, RUN_FOLDER, Manifest, claims_of
-from medalbench.exports.bundles.masking import WITHHELD, keys_at_hand, masked_blocks
-from medalbench.store.layout import names_in, numbered_files, try_numbers
+from medalbench.store.files import lasting_files, name_of
 from medalbench.store.reader import Run
 from medalbench.store.records import now
 
 # The quickest level. It also keeps the most repetitive log below the ratio at which `verify` sees a bomb.
 _COMPRESSION_LEVEL = 1
+_PREDICTIONS = re.compile(r"attempts/([^/]+/){3}(submission/submission|snapshots/[0-9a-f]+)\.csv")
+WITHHELD = b"This file was a copy of hidden answers, and is withheld.\n"
+
+_BLOCK = 2**20
+_LONGEST_KEY = 8192
+_SHORTEST_NAMED_KEY, _SHORTEST_OTHER_KEY = 6, 12
+_KEY_VARIABLE = re.compile(r"(?:^|_)(?:KEY|TOKEN|SECRET|PASSWORD)$")
+# Each begins with its literal prefix, which makes the search quick.
+_KEY_SHAPES = tuple(
+    re.compile(shape)
+    for shape in (
+        rb"sk-(?:(?<![A-Za-z0-9]sk-)|(?<=\\nsk-))(?=[\w-]{0,300}[0-9A-Z])[\w-]{20,300}",
+        rb"hf_[A-Za-z0-9]{30,100}",
+        rb"KGAT_[A-Za-z0-9]{20,100}",
+        rb"AIza[\w-]{35}",
+        rb"AKIA[0-9A-Z]{16}",
+        rb"ghp_[A-Za-z0-9]{30,100}",
+        rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-\"]{1,8000}",
+    )
+)
 
 
 def pack(run: Run, target: Path) -> Manifest:
     _refuse_bad_target(target, run)
     claims = claims_of(run, Catalog())
-    paths, keys, answers = list(_files_of(run)), keys_at_hand(run.record.spec), _Answers(run)
+    paths, keys, answers = list(lasting_files(run)), keys_at_hand(run.record.spec), _Answers(run)
     files, altered = {}, {}
     with (
         open_atomically(target) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=_COMPRESSION_LEVEL) as archive,
         counting("Packing", len(paths)) as advance,
     ):
-        for path, is_predictions in paths:
+        for path in paths:
             name = name_of(path, run.path)
+            is_predictions = bool(_PREDICTIONS.fullmatch(name))
             if not is_predictions and answers.holds(path):
                 files[name], altered[name] = _write(archive, name, [WITHHELD]), "it was a copy of hidden answers"
             else:
@@ -68,21 +91,6 @@ def _is_bundle(path: Path) -> bool:
     return zipfile.is_zipfile(path) and zipfile.Path(path, MANIFEST).exists()
 
 
-def _files_of(run: Run) -> Iterator[tuple[Path, bool]]:
-    """Only what the run format names, each with whether it holds predictions. Every try is there, not just the last."""
-    places = [run.path / "run.json", run.path / "agent"]
-    predictions = []
-    for attempt in run.attempts:
-        folder = attempt.directory
-        places += [folder.result, *numbered_files(folder.grades), *numbered_files(folder.reviews)]
-        for files in map(folder.try_dir, try_numbers(names_in(folder.path))):
-            places += [files.start, files.end, files.events, files.output, files.code, files.logs]
-            predictions += [files.submission, *sorted(files.snapshot("any").parent.glob("[0-9a-f]*.csv"))]
-    for group in (places, predictions):
-        whole = (place for place in group if not place.is_symlink())
-        yield from ((path, group is predictions) for place in whole for path in regular_files(place))
-
-
 def _write(archive: zipfile.ZipFile, name: str, blocks: Iterable[bytes]) -> str:
     digest = hashlib.sha256()
     with archive.open(f"{RUN_FOLDER}/{name}", "w", force_zip64=True) as member:
@@ -109,3 +117,50 @@ class _Answers:
 
     def holds(self, path: Path) -> bool:
         return any(file_digest(path) == file_digest(other) for other in self._by_size.get(path.stat().st_size, ()))
+
+
+def keys_at_hand(spec: Spec) -> list[bytes]:
+    """The values of the run's secrets, and of every variable here that is named like a key. The longest come first."""
+    named = {*spec.identity.secrets, *(route.key_variable for route in spec.placement.routes)}
+    keys = set()
+    for name, value in os.environ.items():
+        is_other = _KEY_VARIABLE.search(name) and len(value.strip()) >= _SHORTEST_OTHER_KEY
+        if is_other or (name in named and len(value.strip()) >= _SHORTEST_NAMED_KEY):
+            keys |= {os.fsencode(value.strip()), json.dumps(value.strip())[1:-1].encode()}
+    return sorted(keys, key=len, reverse=True)
+
+
+def masked_blocks(file: BinaryIO, keys: list[bytes], *, by_shape: bool) -> Iterator[bytes]:
+    """The file with stars in place of keys. Lengths and lines stay, so that findings still cite the right places."""
+    held = b""
+    while block := file.read(_BLOCK):
+        # A key that begins in the held end may go on in the next block.
+        text = held + block
+        settled = max(0, len(text) - _LONGEST_KEY)
+        text = _mask(text, keys, settled if by_shape else 0)
+        yield text[:settled]
+        held = text[settled:]
+    yield _mask(held, keys, len(held) if by_shape else 0)
+
+
+def shows_alteration(path: Path) -> bool:
+    """Whether the file was withheld, or has stars where a key could have stood."""
+    with path.open("rb") as file:
+        text = b""
+        while block := file.read(_BLOCK):
+            text = text[-_SHORTEST_NAMED_KEY:] + block
+            if text == WITHHELD or b"*" * _SHORTEST_NAMED_KEY in text:
+                return True
+    return False
+
+
+def _mask(text: bytes, keys: list[bytes], shapes_up_to: int) -> bytes:
+    for key in keys:
+        text = text.replace(key, _stars(key))
+    for shape in _KEY_SHAPES if shapes_up_to else ():
+        text = shape.sub(lambda match: _stars(match[0]) if match.start() < shapes_up_to else match[0], text)
+    return text
+
+
+def _stars(key: bytes) -> bytes:
+    return re.sub(rb"[^\n]", b"*", key)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
-from medalbench.results.curves import Curve
+from medalbench.results.figures import Curve
 from medalbench.results.report import Report
 
 if TYPE_CHECKING:

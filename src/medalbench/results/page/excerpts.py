@@ -1,18 +1,18 @@
 """What the page shows of one attempt: its verdict, log, model calls and code, cut to a size that keeps it quick."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
 from medalbench.core.errors import MedalbenchError
-from medalbench.core.quantities import format_duration, format_size
+from medalbench.core.quantities import format_dollars, format_duration, format_size
 from medalbench.core.text import counted, printable
 from medalbench.gateway.events import ModelCall, read_events
 from medalbench.results import wording
-from medalbench.results.competitions import CompetitionRow
 from medalbench.results.evaluation import GradedAttempt
+from medalbench.results.figures import CompetitionRow
+from medalbench.store.files import regular_files
 from medalbench.store.layout import TryDir
 
 MOST_FILES = 20
@@ -33,10 +33,12 @@ def details_of(attempt: GradedAttempt, row: CompetitionRow, folder: TryDir | Non
     """`characters` is the room for each of the log, the model calls and the code."""
     tabs = {"Audit": list(_findings(attempt))} if attempt.audit and attempt.audit.findings else {}
     if folder:
-        inside = folder.path.parents[3]
-        tabs["Log"] = _files([folder.output, *_files_in(folder.logs)], folder.path, inside, characters)
-        tabs["Model calls"] = _model_calls(folder.events, characters) if _is_plain(folder.events, inside) else []
-        tabs["Code"] = _files(list(_files_in(folder.code)), folder.path, inside, characters)
+        run = folder.path.parents[3]
+        tabs["Log"] = _files(
+            regular_files(folder.output, run) + regular_files(folder.logs, run), folder.path, characters
+        )
+        tabs["Model calls"] = _model_calls(folder.events, characters) if regular_files(folder.events, run) else []
+        tabs["Code"] = _files(regular_files(folder.code, run), folder.path, characters)
     return Details({label: printable(text) for label, text in _facts(attempt, row).items() if text}, tabs)
 
 
@@ -44,7 +46,7 @@ def _facts(attempt: GradedAttempt, row: CompetitionRow) -> dict[str, str]:
     direction = f"{'lower' if attempt.is_lower_better else 'higher'} is better"
     thresholds = {name: getattr(attempt, f"{name}_threshold") for name in ("gold", "silver", "bronze", "median")}
     ended = f"{attempt.outcome} after {format_duration(attempt.seconds or 0)}" if attempt.outcome else ""
-    cost = "cost unknown" if attempt.cost is None else wording.dollars(attempt.cost)
+    cost = "cost unknown" if attempt.cost is None else format_dollars(attempt.cost)
     return {
         "Score": ""
         if attempt.score is None
@@ -79,20 +81,9 @@ def _findings(attempt: GradedAttempt) -> Iterator[Passage]:
         yield Passage(printable(f"{finding.kind} ({finding.state}) {place}"), printable(text))
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders.sort()
-        yield from (Path(parent, name) for name in sorted(names))
-
-
-def _is_plain(path: Path, inside: Path) -> bool:
-    """A run may come from a stranger, and a link in it must not draw the reader's own files into the page."""
-    return path.is_file() and path.resolve().is_relative_to(inside.resolve())
-
-
-def _files(paths: list[Path], base: Path, inside: Path, characters: int) -> list[Passage]:
+def _files(paths: list[Path], base: Path, characters: int) -> list[Passage]:
     """Small files are shown whole, and leave their unused room to the large ones."""
-    sizes = {path: path.stat().st_size for path in paths[:MOST_FILES] if _is_plain(path, inside)}
+    sizes = {path: path.stat().st_size for path in paths[:MOST_FILES]}
     texts = {}
     for done, path in enumerate(sorted(sizes, key=sizes.__getitem__)):
         room = min(sizes[path], characters // (len(sizes) - done))
@@ -132,7 +123,7 @@ def _model_calls(events: Path, characters: int) -> list[Passage]:
 
 
 def _call(number: int, call: ModelCall, room: int) -> Passage:
-    cost = "" if call.cost is None else f", {wording.dollars(call.cost)}"
+    cost = "" if call.cost is None else f", {format_dollars(call.cost)}"
     tokens = f"{call.input_tokens:,} tokens in, {call.output_tokens:,} out"
     heading = f"{number}. {call.model} at {format_duration(call.seconds)}: {tokens}{cost}"
     answer = f"Error {call.status}: {call.error}" if call.error else call.reply

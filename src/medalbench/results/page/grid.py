@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from medalbench.results.competitions import CompetitionRow
 from medalbench.results.evaluation import GradedAttempt
+from medalbench.results.figures import CompetitionRow
 from medalbench.results.report import Report
 from medalbench.results.tables import attempts_by_competition, best_of
 

@@ -10,7 +10,7 @@ import msgspec
 from markupsafe import Markup
 
 from medalbench.core.text import printable
-from medalbench.results import marks, tables, wording
+from medalbench.results import tables, wording
 from medalbench.results.evaluation import Evaluation, GradedAttempt
 from medalbench.results.page.charts import charts_of, colour_of
 from medalbench.results.page.excerpts import details_of
@@ -29,7 +29,7 @@ def render_page(reports: Sequence[Report], evaluations: Sequence[Evaluation]) ->
     rows = [{row.id: row for row in report.competitions} for report in reports]
 
     def details(place: int, attempt: GradedAttempt) -> Markup:
-        stored = evaluations[place].stored.get(attempt.place)
+        stored = evaluations[place].stored.get(attempt.id)
         folder = stored.files if stored else None
         content = msgspec.json.encode(details_of(attempt, rows[place][attempt.competition_id], folder, characters))
         # Only "<" can end the element that holds this JSON.
@@ -43,7 +43,7 @@ def render_page(reports: Sequence[Report], evaluations: Sequence[Evaluation]) ->
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(tables=tables, wording=wording, marks=marks, grid_of=grid_of, colour_of=colour_of)
+    environment.globals.update(tables=tables, wording=wording, marks=wording, grid_of=grid_of, colour_of=colour_of)
     script = _asset("page.js")
     return environment.get_template("page.html").render(
         reports=reports,

@@ -1,0 +1,207 @@
+"""The figures of an evaluation: the paper's rates, a row for each competition, and the scaling curves."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import replace
+
+import msgspec
+
+from medalbench.catalog import Catalog
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.facts import Facts
+from medalbench.competitions.leaderboard import Leaderboard
+from medalbench.competitions.medals import thresholds_of
+from medalbench.core.errors import MedalbenchError
+from medalbench.core.records import Grade, MedalSource
+from medalbench.data.layout import DataDir
+from medalbench.results.evaluation import Evaluation, GradedAttempt, thresholds_in
+from medalbench.results.statistics import Outcomes, Rate, bootstrap_interval, rate
+from medalbench.store.records import Snapshot
+
+
+class Rates(msgspec.Struct, frozen=True, kw_only=True):
+    submission_exists: Rate
+    valid_submission: Rate
+    above_median: Rate
+    bronze_medal: Rate
+    silver_medal: Rate
+    gold_medal: Rate
+    any_medal: Rate
+
+
+class Figures(Rates, frozen=True, kw_only=True):
+    """`interval` is the bootstrap over competitions for `any_medal`. The last two are None if they change nothing."""
+
+    label: str
+    competitions: int
+    interval: tuple[float, float] | None
+    without_repairs: Rates | None
+    without_leaks: Rate | None
+
+
+def figures_of(evaluation: Evaluation, label: str, leaking: Collection[str]) -> Figures:
+    rates = _rates(evaluation, lambda _: True)
+    repaired = any(attempt.repaired for attempt in evaluation.attempts)
+    unrepaired = _rates(evaluation, lambda attempt: not attempt.repaired) if repaired else rates
+    leak_free = rounded_rate(evaluation.grid(lambda attempt: attempt.won and attempt.competition_id not in leaking))
+    interval = bootstrap_interval(evaluation.medals())
+    return Figures(
+        **msgspec.structs.asdict(rates),
+        label=label,
+        competitions=len(evaluation.competitions),
+        interval=(round(interval[0], 2), round(interval[1], 2)) if interval else None,
+        without_repairs=None if unrepaired == rates else unrepaired,
+        without_leaks=None if leak_free == rates.any_medal else leak_free,
+    )
+
+
+def rounded_rate(won: Outcomes) -> Rate:
+    exact = rate(won)
+    return Rate(round(exact.mean, 2), None if exact.sem is None else round(exact.sem, 2))
+
+
+def _rates(evaluation: Evaluation, readable: Callable[[GradedAttempt], bool]) -> Rates:
+    """A disqualified attempt keeps its valid submission, and loses its place on the leaderboard."""
+    valid = evaluation.grid(lambda attempt: attempt.valid_submission and readable(attempt))
+    placed = evaluation.grid(lambda attempt: not attempt.disqualified and readable(attempt))
+    return Rates(
+        submission_exists=rounded_rate(evaluation.grid(lambda attempt: attempt.submission_exists)),
+        valid_submission=rounded_rate(valid),
+        above_median=rounded_rate(placed & evaluation.grid(lambda attempt: attempt.above_median)),
+        bronze_medal=rounded_rate(placed & evaluation.grid(lambda attempt: attempt.bronze_medal)),
+        silver_medal=rounded_rate(placed & evaluation.grid(lambda attempt: attempt.silver_medal)),
+        gold_medal=rounded_rate(placed & evaluation.grid(lambda attempt: attempt.gold_medal)),
+        any_medal=rounded_rate(placed & evaluation.grid(lambda attempt: attempt.any_medal)),
+    )
+
+
+class CompetitionRow(msgspec.Struct, frozen=True, kw_only=True):
+    """`less_comparable` has the corrections that the human thresholds were set without."""
+
+    id: str
+    complexity: str | None
+    category: str
+    metric: str | None
+    lower_is_better: bool
+    gold_threshold: float | None
+    silver_threshold: float | None
+    bronze_threshold: float | None
+    median_threshold: float | None
+    medal_source: MedalSource
+    teams: int | None
+    any_medal: Rate
+    leaks: tuple[str, ...]
+    less_comparable: tuple[str, ...]
+
+
+def competition_rows(evaluation: Evaluation, catalog: Catalog) -> list[CompetitionRow]:
+    """Thresholds are those that the attempts were graded by, so an unknown competition has a row too."""
+    graded = _grades_with_thresholds(evaluation)
+    rows = []
+    for name, won in zip(evaluation.competitions, evaluation.medals(), strict=True):
+        competition = _known(catalog, name, evaluation)
+        facts = competition.facts if competition else Facts()
+        grade = graded.get(name)
+        bars = thresholds_in(grade) if grade else facts.thresholds
+        corrections = competition.flaws if competition and competition.edition != "v1" else ()
+        sources = [(grade or facts).medal_source, facts.medal_source, evaluation.data.get(name, facts).medal_source]
+        rows.append(
+            CompetitionRow(
+                id=name,
+                complexity=facts.complexity,
+                category=facts.category or "Other",
+                metric=competition.metric.name if competition else None,
+                lower_is_better=bool(bars and bars.lower_is_better),
+                gold_threshold=bars.gold if bars else None,
+                silver_threshold=bars.silver if bars else None,
+                bronze_threshold=bars.bronze if bars else None,
+                median_threshold=bars.median if bars else None,
+                medal_source=next((source for source in sources if source != "kaggle"), "kaggle"),
+                teams=grade.teams if grade else None,
+                any_medal=rounded_rate(won[None, :]),
+                leaks=tuple(flaw.text for flaw in competition.open_flaws if flaw.kind == "leak") if competition else (),
+                less_comparable=tuple(flaw.mended for flaw in corrections if flaw.mended and flaw.strains_thresholds),
+            )
+        )
+    return rows
+
+
+def with_ranks(evaluation: Evaluation, catalog: Catalog, data_dir: DataDir) -> Evaluation:
+    """Rank each score anew where the leaderboard that set its thresholds is at hand."""
+    leaderboards = {}
+    for name, grade in _grades_with_thresholds(evaluation).items():
+        with suppress(MedalbenchError):
+            competition = _known(catalog, name, evaluation)
+            leaderboard = competition.load_leaderboard(data_dir.locate(competition).private) if competition else None
+            bars = thresholds_of(leaderboard.scores, grade.is_lower_better) if leaderboard else None
+            if bars and (bars.gold, bars.bronze) == (grade.gold_threshold, grade.bronze_threshold):
+                leaderboards[name] = leaderboard
+    attempts = (_ranked(attempt, leaderboards.get(attempt.competition_id)) for attempt in evaluation.attempts)
+    return replace(evaluation, attempts=tuple(attempts))
+
+
+def _ranked(attempt: GradedAttempt, leaderboard: Leaderboard | None) -> GradedAttempt:
+    if leaderboard:
+        score = attempt.score
+        rank, percentile = (None, 0.0) if score is None else (leaderboard.rank(score), leaderboard.percentile(score))
+        attempt = msgspec.structs.replace(attempt, rank=rank, teams=leaderboard.teams, percentile=percentile)
+    return msgspec.structs.replace(attempt, rank=None) if attempt.disqualified else attempt
+
+
+def _grades_with_thresholds(evaluation: Evaluation) -> dict[str, Grade]:
+    return {attempt.competition_id: attempt for attempt in evaluation.attempts if attempt.gold_threshold is not None}
+
+
+def _known(catalog: Catalog, name: str, evaluation: Evaluation) -> Competition | None:
+    """A user's competition that has gone, or no longer loads, must not keep its results from being read."""
+    if name in catalog:
+        with suppress(MedalbenchError):
+            return catalog.get(name, evaluation.setup.edition)
+    return None
+
+
+class Step(msgspec.Struct, frozen=True):
+    """From `at` (seconds or dollars an attempt) to the next step, the rate is `any_medal` percent."""
+
+    at: float
+    any_medal: float
+
+
+Curve = tuple[Step, ...]
+Moment = GradedAttempt | Snapshot
+
+
+def by_time(evaluation: Evaluation) -> Curve:
+    return _curve(evaluation, lambda moment: moment.seconds or 0.0)
+
+
+def by_cost(evaluation: Evaluation) -> Curve:
+    """There is no curve if any tokens had no price."""
+    if any(attempt.tokens and attempt.cost is None for attempt in evaluation.attempts):
+        return ()
+    return _curve(evaluation, lambda moment: moment.cost or 0.0)
+
+
+def rate_at(curve: Curve, limit: float) -> float:
+    return next(step.any_medal for step in reversed(curve) if step.at <= limit)
+
+
+def _curve(evaluation: Evaluation, spent: Callable[[Moment], float]) -> Curve:
+    """An attempt stands at its latest snapshot, not its best, and from its end on at its final grade."""
+    end = max(map(spent, evaluation.attempts), default=0.0)
+    if not end or not any(attempt.snapshots for attempt in evaluation.attempts):
+        return ()
+    changes: Counter[float] = Counter()
+    for attempt in (attempt for attempt in evaluation.attempts if not attempt.disqualified):
+        held = False
+        moments: list[Moment] = [*attempt.snapshots, attempt]
+        for moment in moments:
+            if moment.any_medal != held:
+                held = moment.any_medal
+                changes[min(spent(moment), spent(attempt))] += 1 if held else -1
+    steps, medals = [], 0
+    for at in sorted({0.0, end, *(at for at, change in changes.items() if change)}):
+        medals += changes[at]
+        steps.append(Step(at, round(100 * medals / (len(evaluation.competitions) * evaluation.seeds), 2)))
+    return tuple(steps)

@@ -1,13 +1,13 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import httpx
 import pytest
 
 from medalbench.gateway import model_proxy
-from medalbench.gateway.events import usage_of
-from medalbench.gateway.providers import provider_trouble
+from medalbench.gateway.events import Usage, usage_of
 from medalbench.gateway.settings import GatewaySettings, parse_models
 from tests.support.gateway import KEY, serve, settings_for, wait_until
 from tests.support.model_server import Fail, ModelServer, Say
@@ -39,7 +39,8 @@ def test_a_key_that_the_provider_echoes_reaches_neither_agent_nor_log(tmp_path, 
         response = served.chat(stream=stream)
     assert "[key]" in response.text
     secret = KEY.partition("/")[2]
-    assert secret not in f"{response.text} {response.headers} {served.events_path.read_text()} {served.gateway.outage}"
+    stored = [path.read_text() for path in tmp_path.glob("*.jsonl")]
+    assert secret not in f"{response.text} {response.headers} {stored} {served.gateway.provider_fault()}"
 
 
 def test_each_model_has_its_own_server_and_key(tmp_path, monkeypatch):
@@ -76,7 +77,7 @@ def test_the_key_serves_only_the_runs_models_and_apis(tmp_path, path, body, stat
     with ModelServer() as provider, serve(tmp_path, settings_for(provider)) as served:
         assert served.post(path, json={"model": "tiny", **body}).status_code == status
     assert not provider.requests
-    assert served.gateway.outage is None
+    assert served.gateway.provider_fault() is None
 
 
 def test_an_unlisted_model_is_logged_by_name(tmp_path):
@@ -103,7 +104,7 @@ def test_a_stream_is_counted_after_the_agent_hangs_up(tmp_path):
         hang_up_early(served)
         gone.set()
     [call] = served.events()
-    assert (call.input_tokens, call.output_tokens, call.estimated, call.reply) == (100, 20, False, "Hello")
+    assert (call.input_tokens, call.output_tokens, call.estimated) == (100, 20, False)
 
 
 def test_a_call_that_outlasts_the_attempt_is_estimated(tmp_path, monkeypatch):
@@ -123,7 +124,7 @@ def test_a_stream_that_breaks_off_does_not_look_whole(tmp_path):
     ):
         with pytest.raises(httpx.RemoteProtocolError):
             served.chat(stream=True)
-        assert "broke off" in served.gateway.outage.reason
+        assert "broke off" in served.gateway.provider_fault().message
 
 
 def test_a_server_that_counts_nothing_still_spends_the_budget(tmp_path):
@@ -169,22 +170,90 @@ def test_history_is_logged_once(tmp_path):
     assert [call.request for call in served.events()] == ["[user]\nfirst", "[tool]\nsecond"]
 
 
-def test_an_outage_lasts_until_the_provider_answers(tmp_path):
-    script = [Fail(503, "down"), Fail(429, "busy"), "Back.", Fail(400), Fail(404), Fail(401)]
-    with ModelServer(script) as provider, serve(tmp_path, settings_for(provider)) as served:
-        outages = [served.chat() and served.gateway.outage for _ in script]
-    assert [outage and outage.calls for outage in outages] == [1, 2, None, None, None, 1]
-    assert served.gateway.usage.model_calls == 1
+@pytest.mark.parametrize(
+    ("variable", "path"),
+    [
+        ("GEMINI_API_BASE", "/models/tiny:generateContent?key=placeholder"),
+        ("GOOGLE_GEMINI_BASE_URL", "/v1beta/models/tiny:streamGenerateContent"),
+        ("GOOGLE_GEMINI_BASE_URL", "/v1beta/openai/chat/completions"),
+        ("OPENROUTER_API_BASE", "/chat/completions"),
+    ],
+)
+def test_other_clients_find_the_gateway_by_their_variables(tmp_path, variable, path):
+    with ModelServer() as provider, serve(tmp_path, settings_for(provider)) as served:
+        response = served.post(served.settings.variables(served.url)[variable] + path, json={"model": "tiny"})
+    assert (response.status_code, served.gateway.usage.tokens, provider.requests[0].query) == (200, 120, "")
 
 
-def test_a_provider_that_is_gone_and_then_back(tmp_path):
+def test_the_headers_that_clients_need_are_passed_on_with_the_attempts_id(tmp_path):
+    needed = {"x-openai-internal-codex-responses-lite": "true", "x-codex-beta-features": "a", "anthropic-beta": "b"}
+    with ModelServer() as provider, serve(tmp_path, settings_for(provider), attempt_id="own/seed-3") as served:
+        served.post("/v1/messages?beta=true", json={"model": "tiny"}, headers={**needed, "X-Medalbench-Attempt": "x"})
+    [request] = provider.requests
+    assert {**needed, "x-medalbench-attempt": "own/seed-3"}.items() <= request.headers.items()
+    assert request.query == "beta=true"
+
+
+def test_earlier_tries_count_towards_the_budget(tmp_path):
     with ModelServer() as provider:
-        settings = settings_for(provider)
-    with serve(tmp_path, settings) as served:
-        assert served.chat().status_code == 502
-    assert (served.gateway.outage.model, served.gateway.usage.tokens) == ("tiny", 0)
-    [route] = settings.models
-    assert "does not answer" in provider_trouble(route).reason
-    with ModelServer([Fail(429), "Hi"], port=provider.port):
-        assert "429" in provider_trouble(route).reason
-        assert provider_trouble(route) is None
+        for budget in ({"max_tokens": 300}, {"max_cost": 0.0005}):
+            before = Usage(model_calls=2, input_tokens=200, output_tokens=40, cost=0.0004)
+            with serve(tmp_path, settings_for(provider, prices=["1/5"], **budget), spent_before=before) as served:
+                assert [served.chat().status_code for _ in range(2)] == [200, 402]
+            assert (served.gateway.over_budget, served.gateway.usage.cost) == (True, 0.0002)
+
+
+def test_the_run_is_asked_before_each_call_and_told_the_cost_after_it(tmp_path):
+    costs = []
+    hooks = {"may_spend": lambda: len(costs) < 2, "on_cost": costs.append}
+    with ModelServer() as provider, serve(tmp_path, settings_for(provider, prices=["1/5"]), **hooks) as served:
+        assert [served.chat().status_code for _ in range(3)] == [200, 200, 402]
+    assert costs == [0.0002, 0.0004]
+    assert (served.gateway.run_budget_spent, served.gateway.over_budget) == (True, False)
+    assert served.gateway.provider_fault() is None
+
+
+def test_calls_that_the_agent_gave_up_free_their_slots_and_are_still_counted(tmp_path):
+    release, limit = threading.Event(), model_proxy.MAX_PARALLEL_CALLS
+    with (
+        ModelServer([*[Say("Late.", pause=release.wait)] * limit, "Hi"]) as provider,
+        serve(tmp_path, settings_for(provider)) as served,
+    ):
+        with ExitStack() as calls:
+            for _ in range(limit):
+                calls.enter_context(served.begin_chat())
+            wait_until(lambda: len(provider.requests) == limit)
+        assert served.chat().status_code == 200
+        release.set()
+    assert served.gateway.usage.tokens == 120 * (limit + 1)
+    assert not any(call.estimated for call in served.events())
+
+
+def test_calls_that_the_agent_gave_up_cannot_pile_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(model_proxy, "MAX_ABANDONED_CALLS", 1)
+    release = threading.Event()
+    with ModelServer([Say("Late.", pause=release.wait)]) as provider, serve(tmp_path, settings_for(provider)) as served:
+        with served.begin_chat(), served.begin_chat():
+            wait_until(lambda: len(provider.requests) == 2)
+        wait_until(served.events)
+        release.set()
+    assert [call.estimated for call in served.events()] == [True, False]
+
+
+def test_a_server_that_rejects_the_request_for_a_count_still_streams(tmp_path):
+    def script(request):
+        strict = Fail(422, "stream_options: extra inputs are not permitted")
+        return strict if "stream_options" in request.body else Say("Hello there.", reports_usage=False)
+
+    with ModelServer(script) as provider, serve(tmp_path, settings_for(provider)) as served:
+        response = served.chat(stream=True)
+    [call] = served.events()
+    assert (response.status_code, call.status, call.output_tokens, call.estimated) == (200, 200, 3, True)
+
+
+def test_a_full_disk_costs_the_agent_no_answer_and_the_run_no_count(tmp_path):
+    for name in ("events.jsonl", "trajectory.jsonl"):
+        (tmp_path / name).symlink_to("/dev/full")
+    with ModelServer() as provider, serve(tmp_path, settings_for(provider)) as served:
+        assert [served.chat().status_code for _ in range(2)] == [200, 200]
+    assert served.gateway.usage.tokens == 240

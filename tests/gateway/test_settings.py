@@ -2,7 +2,6 @@ import msgspec
 import pytest
 
 from medalbench.core.errors import UsageError
-from medalbench.gateway.prices import Tokens
 from medalbench.gateway.settings import Budget, GatewaySettings, ModelRoute, parse_models, with_endpoints
 from tests.support.gateway import KEY
 
@@ -81,14 +80,6 @@ def test_settings_and_variables_hold_no_key(monkeypatch):
     assert KEY not in f"{stored} {settings.variables(LOCAL)}"
 
 
-def test_prices_are_dated_exact_by_name_and_overridable():
-    listed, similar, own = parse_models(["gpt-4o", "gpt-4o-x", "o3"], prices=["o3=$1/2/0.1/4"])
-    assert listed.price.as_of
-    assert listed.price.of(Tokens(input=2_000_000, output=1_000_000, cached=1_000_000)) == 2.5 + 1.25 + 10
-    assert similar.price is None
-    assert own.price.of(Tokens(3_000_000, 1_000_000, 1_000_000, 1_000_000)) == 1 + 2 + 0.1 + 4
-
-
 @pytest.mark.parametrize(
     ("flags", "budget", "words"),
     [
@@ -100,6 +91,7 @@ def test_prices_are_dated_exact_by_name_and_overridable():
         ({"names": []}, {"max_cost": 1}, "without a model"),
         ({"urls": [f"a={LOCAL}", f"a={LOCAL}/v2"]}, {}, "twice for a"),
         ({"prices": ["1/2", "a=3/4"]}, {}, "is for none"),
+        ({"names": ["a:online"], "urls": [LOCAL]}, {}, "searches the web"),
         ({"names": ["a,b"]}, {}, "its own --model"),
         ({"urls": ["localhost:8000"]}, {}, "http://localhost:8000/v1"),
         ({"urls": [f"b={LOCAL}"]}, {}, "no --model named 'b'"),

@@ -6,8 +6,6 @@ import pytest
 
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.records import Verdict
-from medalbench.gateway.server import Gateway
-from medalbench.gateway.settings import GatewaySettings
 from tests.support.gateway import connect, serve
 from tests.support.needs import need_program
 
@@ -76,15 +74,6 @@ def test_a_long_socket_path_garbage_and_idle_connections(tmp_path, capfd):
     assert capfd.readouterr().err == ""
     for connection in (idle, half, garbage):
         connection.close()
-
-
-def test_a_log_that_cannot_be_written_is_our_error(tmp_path):
-    (tmp_path / "events.jsonl").symlink_to("/dev/full")
-    with (
-        pytest.raises(MedalbenchError, match="No space left"),
-        Gateway(GatewaySettings(), tmp_path / "s", tmp_path / "events.jsonl", judge),
-    ):
-        pass
 
 
 def test_an_unused_gateway_loads_no_http_library(tmp_path):

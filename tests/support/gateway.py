@@ -43,6 +43,14 @@ class Served:
         messages = [{"role": "user", "content": text}]
         return self.post("/v1/chat/completions", json={"model": "tiny", "messages": messages, **body})
 
+    def begin_chat(self):
+        """A call whose answer nobody reads. Closing the socket gives it up."""
+        body = b'{"model": "tiny", "messages": [{"role": "user", "content": "Hi"}]}'
+        connection = socket.create_connection(("127.0.0.1", self.port))
+        head = b"POST /v1/chat/completions HTTP/1.1\r\nHost: gateway\r\nContent-Length: %d\r\n\r\n" % len(body)
+        connection.sendall(head + body)
+        return connection
+
 
 def settings_for(server=None, models=("tiny",), prices=(), network="none", **budget):
     keys = ["OPENAI_API_KEY"] if os.environ.get("OPENAI_API_KEY") == KEY else []

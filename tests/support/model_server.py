@@ -1,12 +1,14 @@
-"""A scripted model provider on loopback, speaking OpenAI's and Anthropic's APIs, streamed or not.
+"""A scripted model provider on loopback, speaking OpenAI's, Anthropic's and Gemini's APIs, streamed or not.
 
     with ModelServer(["first answer", Say(tool="bash", arguments={"command": "ls"}), Fail(429)]) as server:
         ...  # --model-url server.url; the last entry repeats; server.requests has what arrived
 
-The script may also be a function from a Request to a str, Say or Fail.
+The script may also be a function from a Request to a str, Say or Fail. Requests to count tokens are answered
+without it.
 """
 
 import json
+import re
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -25,6 +27,17 @@ class Say:
     reports_usage: bool = True
     # Called before the reply, or before a stream's third event: to hold it back, or to raise and so break it off.
     pause: object = None
+    reasoning: str = ""
+    # Further tool calls in the same answer, as (name, arguments).
+    more_calls: tuple = ()
+    # In chat, as vLLM gives them, with log-probabilities.
+    token_ids: tuple = ()
+    # Further fields of the API's usage object.
+    usage: dict = field(default_factory=dict)
+
+    @property
+    def calls(self):
+        return [*([(self.tool, self.arguments)] if self.tool else []), *self.more_calls]
 
 
 @dataclass
@@ -39,15 +52,20 @@ class Request:
     path: str
     headers: dict
     body: dict
+    query: str = ""
+    # The whole answer, also if it was streamed.
+    reply: dict | None = None
 
     @property
     def text(self):
         """Every string in the request's messages."""
-        return "\n".join(_strings([self.body.get(name) for name in ("system", "instructions", "messages", "input")]))
+        fields = ("system", "instructions", "systemInstruction", "messages", "input", "contents")
+        return "\n".join(_strings([self.body.get(name) for name in fields]))
 
     @property
     def tools(self):
-        return [tool.get("function", tool)["name"] for tool in self.body.get("tools") or []]
+        tools = [each for tool in self.body.get("tools") or [] for each in tool.get("functionDeclarations", [tool])]
+        return [tool.get("function", tool).get("name") or tool["type"] for tool in tools]
 
 
 class ModelServer:
@@ -89,17 +107,23 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
-        api = model_formats.APIS.get(self.path.rpartition("/v1/")[2])
+        path, _, query = self.path.partition("?")
+        request = Request(path, {name.lower(): value for name, value in self.headers.items()}, body, query)
+        gemini = re.fullmatch(r".*/v1beta/models/(.+):(\w+)", path)
+        model, name = gemini.groups() if gemini else (body.get("model"), path.rpartition("/v1/")[2])
+        if name in model_formats.COUNTING_APIS:
+            return self._send(200, {model_formats.COUNTING_APIS[name]: len(request.text) // 4 + 1}, {})
+        api = model_formats.APIS.get(name)
         entry = self.server.owner.answer(request) if api else Fail(404, "no such path")
         if isinstance(entry, Fail):
             return self._send(entry.status, {"error": {"type": "error", "message": entry.message}}, entry.headers)
-        whole, events = api(entry, body)
-        if body.get("stream"):
+        whole, events = api(entry, {**body, "model": model})
+        request.reply = whole
+        if body.get("stream") or "alt=sse" in query:
             return self._stream(events, entry.pause)
         if entry.pause:
             entry.pause()
-        return self._send(200, whole, {})
+        return self._send(200, events if name == "streamGenerateContent" else whole, {})
 
     def _send(self, status, body, headers):
         content = json.dumps(body).encode()

@@ -3,18 +3,12 @@
 import asyncio
 import logging
 import socket
-from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from aiohttp import web
 
-from medalbench.core.records import Verdict
-from medalbench.gateway.log import EventLog
-from medalbench.gateway.meter import Meter
 from medalbench.gateway.model_proxy import ModelProxy
 from medalbench.gateway.network_proxy import NetworkProxy
-from medalbench.gateway.settings import GatewaySettings
 from medalbench.gateway.validation import Validator
 
 # Further connections wait, so that an agent cannot use up the host's file descriptors.
@@ -27,27 +21,20 @@ _SILENT = logging.Logger("medalbench.gateway", logging.CRITICAL + 1)
 
 
 class App:
-    def __init__(
-        self,
-        settings: GatewaySettings,
-        log: EventLog,
-        meter: Meter,
-        validate: Callable[[Path], Verdict],
-        max_upload: int,
-    ) -> None:
-        self._validator = Validator(validate, log, max_upload)
-        self._models = ModelProxy(settings, log, meter)
-        self._network = NetworkProxy(settings.network, log)
+    def __init__(self, validator: Validator, models: ModelProxy, network: NetworkProxy) -> None:
+        self._validator = validator
+        self._models = models
+        self._network = network
         self._connections: set[asyncio.Task[None]] = set()
 
     async def run(self, listener: socket.socket, stopped: socket.socket) -> None:
-        """Serve until `stopped` closes. `asyncio.run` then cancels whatever is left."""
+        """Serve until `stopped` closes, or sends a byte to say hurry. `asyncio.run` then cancels whatever is left."""
         server = web.Server(self._handle, access_log=None, logger=_SILENT, auto_decompress=False, keepalive_timeout=75)
         accepting = asyncio.create_task(self._accept(listener, server))
         stopped.setblocking(False)
-        await asyncio.get_running_loop().sock_recv(stopped, 1)
+        hurry = await asyncio.get_running_loop().sock_recv(stopped, 1)
         accepting.cancel()
-        await self._models.close()
+        await self._models.close(hurry=bool(hurry))
         for connection in server.connections:
             if connection.transport:
                 connection.transport.abort()
@@ -62,11 +49,11 @@ class App:
             except OSError:
                 await asyncio.sleep(0.05)
                 continue
-            task = asyncio.create_task(self._sort(client, server))
+            task = asyncio.create_task(self._dispatch(client, server))
             self._connections.add(task)
             task.add_done_callback(self._connections.discard)
 
-    async def _sort(self, client: socket.socket, server: web.Server) -> None:
+    async def _dispatch(self, client: socket.socket, server: web.Server) -> None:
         """A tunnel is not HTTP after its first lines, so it is told apart before aiohttp reads from it."""
         with client, suppress(OSError):
             is_tunnel = await _first_bytes(client) == _CONNECT
@@ -86,7 +73,7 @@ class App:
             return web.json_response({"status": "running"})
         if path == "validate":
             return await self._validator.handle(request)
-        return await self._models.handle(request, path.removeprefix("v1/"))
+        return await self._models.handle(request, path)
 
 
 async def _first_bytes(client: socket.socket) -> bytes:

@@ -1,127 +1,204 @@
 """One call to a provider: the key goes on as the request leaves, and comes out of whatever returns."""
 
+import asyncio
 import json
+import random
+import re
+import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from typing import Any
 from urllib.parse import quote
 
 import aiohttp
 from aiohttp import web
 
+from medalbench.gateway.apis import Json
+from medalbench.gateway.faults import Call, FaultKind, FaultTracker, fault_kind
 from medalbench.gateway.host_proxy import host_proxy
-from medalbench.gateway.meter import UNANSWERED
 from medalbench.gateway.replies import Reply
 from medalbench.gateway.routes import ModelRoute
+from medalbench.gateway.tokens import estimate_tokens
 
-_REQUEST_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")
+# The status of a call that was cut short before its answer.
+UNANSWERED = 499
+ATTEMPT_HEADER = "X-Medalbench-Attempt"
+# How long a throttled call is tried again: long enough for a per-minute limit to clear, and to see that it does not.
+THROTTLE_SECONDS = 90.0
+_LONGEST_PAUSE_SECONDS = 15.0
+# A provider may drop a stream that is not read.
+_SLOW_READER_SECONDS = 5.0
+
+# Prefixes. Headers that choose an account, a project or another server are not among them.
+_REQUEST_HEADERS = (
+    *("anthropic-version", "anthropic-beta", "openai-beta", "user-agent", "x-goog-api-client", "http-referer"),
+    *("x-title", "x-codex-", "x-openai-internal-codex-", "x-openai-subagent", "originator", "session_id", "session-id"),
+)
 _REPLY_HEADERS = (
     *("content-type", "retry-after", "x-should-retry", "x-request-id", "request-id"),
-    *("x-ratelimit-", "anthropic-ratelimit-"),
+    *("x-ratelimit-", "anthropic-ratelimit-", "x-codex-turn-state", "x-reasoning-included"),
 )
+_QUERY = ("alt", "beta")
 _ADDED_FIELDS = ("stream_options", "include_usage")
-_LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
+_PROVIDERS_OWN_ERROR = re.compile(r'overloaded|server_error|api_error|"code": 5\d\d')
+_THROTTLED = re.compile(r'rate_limit|quota|"code": 429')
 # A shorter key, such as vLLM's EMPTY, is an ordinary word that a model's answer may need.
 _SHORTEST_KEY_IN_ANSWERS = 8
 _SHORTEST_KEY_IN_ERRORS = 4
 
 
 def error_response(status: int, message: str) -> web.Response:
-    """An error that OpenAI's and Anthropic's clients both show."""
-    return web.json_response({"type": "error", "error": {"type": "gateway_error", "message": message}}, status=status)
+    """An error that OpenAI's, Anthropic's and Google's clients all show."""
+    error = {"type": "gateway_error", "code": status, "message": message}
+    return web.json_response({"type": "error", "error": error}, status=status)
 
 
 class Exchange:
-    def __init__(self, route: ModelRoute, api: str, body: dict[str, Any]) -> None:
+    def __init__(
+        self, request: web.BaseRequest, route: ModelRoute, api: str, body: Json, faults: FaultTracker, attempt_id: str
+    ) -> None:
         self.route = route
         self.api = api
         self.body = body
+        self.call = Call(route.name, api, estimate_tokens(body))
         self.reply = Reply()
-        # Until the provider answers: a call that the attempt's end cuts short is paid for all the same.
         self.status = UNANSWERED
-        self.billed = True
+        self.billed = False
+        self._request = request
+        self._faults = faults
         self._key = route.key()
+        self._abandoned = asyncio.Event()
+        self._slow_reader = False
+        self._headers = {
+            name: value for name, value in request.headers.items() if name.lower().startswith(_REQUEST_HEADERS)
+        } | route.headers(api)
+        if attempt_id and not route.is_hosted:
+            self._headers[ATTEMPT_HEADER] = quote(attempt_id)
         options = body.get("stream_options")
         self._stream_options = options if isinstance(options, dict) else {}
         self._adds_usage = (
-            api == "chat/completions" and body.get("stream") and self._stream_options.get("include_usage") is not True
+            api.endswith("completions") and body.get("stream") and self._stream_options.get("include_usage") is not True
         )
 
-    async def run(self, session: aiohttp.ClientSession, request: web.BaseRequest) -> web.StreamResponse:
-        response = await self._send(session, request)
-        # A server that does not know the field which we added must not fail the agent's call for it.
-        refused = response.status in (400, 422)
-        if self._adds_usage and refused and any(field in self.reply.error for field in _ADDED_FIELDS):
-            self._adds_usage, self.reply, self.status, self.billed = False, Reply(), UNANSWERED, True
-            return await self._send(session, request)
-        return response
+    def abandon(self) -> None:
+        """The agent no longer waits. The answer is still read, since it is billed."""
+        self.call.abandoned_at = self.call.abandoned_at or time.monotonic()
+        self._abandoned.set()
 
-    async def _send(self, session: aiohttp.ClientSession, request: web.BaseRequest) -> web.StreamResponse:
+    async def run(self, session: aiohttp.ClientSession) -> web.StreamResponse:
+        """Send the call, again and again while it is throttled, and return the last answer."""
+        pause = 0.5
+        while True:
+            response = await self._send(session)
+            # A server that does not know the field which we added must not fail the agent's call for it.
+            if self._adds_usage and self.status in (400, 422) and any(f in self.reply.error for f in _ADDED_FIELDS):
+                self._adds_usage = False
+                continue
+            if self._report() != "rate_limit" or response.status != 429:
+                return response
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            wait = _retry_after(response) or pause * random.uniform(0.5, 1)
+            if time.monotonic() + wait > self.call.started + THROTTLE_SECONDS:
+                return response
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._abandoned.wait(), wait)
+                return response
+
+    def _report(self) -> FaultKind | None:
+        """Tell the tracker how the call went."""
+        if self.status == 200:
+            self._faults.succeeded(self.call)
+            return None
+        kind = None if self._slow_reader else fault_kind(self.status, self.reply.error, json.dumps(self.body))
+        self._faults.failed(self.call, self.status, self.reply.error, kind)
+        return kind
+
+    async def _send(self, session: aiohttp.ClientSession) -> web.StreamResponse:
+        # Until the provider answers: a call that is cut short is paid for all the same.
+        self.reply, self.status, self.billed = Reply(), UNANSWERED, True
         url = self.route.endpoint(self.api)
-        headers = {name: request.headers[name] for name in _REQUEST_HEADERS if name in request.headers}
-        headers |= self.route.headers(self.api)
+        query = {name: self._request.query[name] for name in _QUERY if name in self._request.query}
         # The body is encoded anew, so the provider reads the model that was checked, even if the field came twice.
         body = self.body
         if self._adds_usage:
             body = body | {"stream_options": self._stream_options | {"include_usage": True}}
+        self.call.listen()
         try:
             async with session.post(
-                url, json=body, headers=headers, proxy=host_proxy(url), allow_redirects=False
+                url, params=query, json=body, headers=self._headers, proxy=host_proxy(url), allow_redirects=False
             ) as answer:
-                self.status, self.billed = answer.status, answer.status == 200
+                self.billed = answer.status == 200
                 if self.billed and answer.content_type == "text/event-stream":
-                    return await self._stream(answer, request)
+                    self.status = 200
+                    return await self._stream(answer)
                 return await self._whole(answer)
         except (aiohttp.ClientError, OSError) as error:
-            self.billed = self.status == 200
+            self.billed = False
             return self._failure(f"The server of {self.route.name} did not answer ({type(error).__name__}).")
 
     async def _whole(self, answer: aiohttp.ClientResponse) -> web.Response:
         if 300 <= answer.status < 400:
-            return self._failure(f"The server of {self.route.name} redirects, and keys are not sent on. Mend its URL.")
-        content = self._without_key(await answer.read())
+            return self._failure(f"The server of {self.route.name} redirects, and keys are not sent on. Fix its URL.")
+        content = await answer.read()
+        self.call.hear()
+        self.status = answer.status
+        content = self._without_key(content)
+        self.reply.read_whole(content)
         if self.billed:
-            self.reply.read(content)
             self._note_late_error()
         else:
             self.reply.error = content.decode(errors="replace")
-        return web.Response(status=answer.status, body=content, headers=self._headers(answer))
+        return web.Response(status=answer.status, body=content, headers=self._reply_headers(answer))
 
-    async def _stream(self, answer: aiohttp.ClientResponse, request: web.BaseRequest) -> web.StreamResponse:
+    async def _stream(self, answer: aiohttp.ClientResponse) -> web.StreamResponse:
         """The count comes last, so the stream is read to its end even after the agent has hung up."""
-        response = web.StreamResponse(headers=self._headers(answer))
-        with suppress(ConnectionError):
-            await response.prepare(request)
+        self.call.streaming = True
+        response = web.StreamResponse(headers=self._reply_headers(answer))
+        await self._write(response, b"")
         try:
             async for line in _lines(answer.content):
+                self.call.hear()
                 line = self._without_key(line)
-                event = self.reply.read(line[5:]) if line.startswith(b"data:") else {}
-                # Stopping here books the call before the agent can make its next.
-                last = line[5:].strip() == b"[DONE]" or event.get("type") in _LAST_EVENTS
+                event = self.reply.read_event(line[5:]) if line.startswith(b"data:") else {}
                 # A client that did not ask for the count may fail on an event without choices.
                 if not (self._adds_usage and event.get("usage") and not event.get("choices")):
-                    with suppress(ConnectionError):
-                        await response.write(line + b"\n" if last else line)
-                if last:
+                    await self._write(response, line + b"\n" if self.reply.finished else line)
+                # Stopping here counts the call before the agent can make its next.
+                if self.reply.finished:
                     break
+                self.call.listen()
         except (aiohttp.ClientError, OSError) as error:
             self._failure(f"The server of {self.route.name} broke off its reply ({type(error).__name__}).")
-            if request.transport:
-                request.transport.abort()
+            if self._request.transport:
+                self._request.transport.abort()
         else:
+            self.call.hear()
+            self.reply.finished = True
             self._note_late_error()
         return response
 
+    async def _write(self, response: web.StreamResponse, content: bytes) -> None:
+        if self._abandoned.is_set():
+            return
+        began = time.monotonic()
+        try:
+            await response.prepare(self._request)
+            await response.write(content)
+        except ConnectionError:
+            self.abandon()
+        self._slow_reader |= time.monotonic() - began > _SLOW_READER_SECONDS
+
     def _note_late_error(self) -> None:
-        if self.reply.error:
-            self.status = self.reply.status
-            self.billed = bool(self.reply.text)
+        """A provider that has already said 200 reports a failure in the body."""
+        if error := self.reply.error:
+            self.status = 502 if _PROVIDERS_OWN_ERROR.search(error) else 429 if _THROTTLED.search(error) else 400
+            self.billed = any(self.reply.body.get(field) for field in ("choices", "output", "content", "candidates"))
 
     def _failure(self, message: str) -> web.Response:
+        self.call.hear()
         self.status, self.reply.error = 502, message
         return error_response(502, message)
 
-    def _headers(self, answer: aiohttp.ClientResponse) -> dict[str, str]:
+    def _reply_headers(self, answer: aiohttp.ClientResponse) -> dict[str, str]:
         return {
             name: self._without_key(value.encode(errors="replace")).decode()
             for name, value in answer.headers.items()
@@ -135,6 +212,11 @@ class Exchange:
         for spelling in {self._key, escaped, escaped.replace("/", "\\/"), quote(self._key, safe="")}:
             content = content.replace(spelling.encode(), b"[key]")
         return content
+
+
+def _retry_after(response: web.StreamResponse) -> float:
+    seconds = response.headers.get("Retry-After", "")
+    return float(seconds) if seconds.replace(".", "", 1).isdecimal() else 0.0
 
 
 async def _lines(content: aiohttp.StreamReader) -> AsyncIterator[bytes]:

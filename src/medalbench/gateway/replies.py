@@ -1,100 +1,156 @@
-"""Reads a provider's reply, whole or event by event, for its text and its tokens."""
+"""A provider's reply as one body, also when it came as a stream."""
 
 import json
-import re
+from contextlib import suppress
 from typing import Any
 
-from medalbench.gateway.admission import objects
-from medalbench.gateway.prices import Tokens
-from medalbench.gateway.transcript import text_of
+from medalbench.gateway.apis import Json, child, objects
 
-_CHARACTERS_PER_TOKEN = 4
-_PROVIDERS_OWN_ERROR = re.compile(r'overloaded|server_error|api_error|rate_limit|quota|"code": (429|5\d\d)')
+_LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
+# In a chat stream, other strings continue from chunk to chunk; these are repeated whole.
+_WHOLE_STRINGS = ("role", "id", "type", "name", "format", "finish_reason", "native_finish_reason", "stop_reason")
 
 
 class Reply:
-    """Chat, responses, embeddings and messages name things differently but never in conflict, so one reader does."""
+    """`body` is what the API would have returned without streaming, as far as the reply has come."""
 
     def __init__(self) -> None:
+        self.body: Json = {}
         self.error = ""
-        self._pieces: list[str] = []
-        self._usage: dict[str, Any] = {}
-        self._usage_is_final = False
+        self.finished = False
+        self._items: dict[int, Json] = {}
 
-    @property
-    def text(self) -> str:
-        return "".join(self._pieces).strip()
+    def read_whole(self, content: bytes) -> None:
+        parsed = _parse(content)
+        if isinstance(parsed, dict):
+            self.body = parsed
+            self._note_error(parsed)
+        # Without `alt=sse`, Gemini streams one JSON array.
+        for chunk in objects(parsed):
+            self._add(chunk)
+        self.finished = True
 
-    @property
-    def status(self) -> int:
-        """What the reply amounts to: a provider that has already said 200 reports a failure in the body."""
-        if not self.error:
-            return 200
-        return 502 if _PROVIDERS_OWN_ERROR.search(self.error) else 400
-
-    def read(self, data: bytes) -> dict[str, Any]:
-        """Take in a body or one event's data, and return it parsed."""
-        try:
-            event = json.loads(data)
-        except (ValueError, RecursionError):
-            return {}
+    def read_event(self, data: bytes) -> Json:
+        """Add the data of one server-sent event, and return it parsed."""
+        event = _parse(data)
         if not isinstance(event, dict):
+            self.finished = data.strip() == b"[DONE]"
             return {}
-        inner = _object(event, "response") or _object(event, "message")
-        if usage := _object(event, "usage") or _object(inner, "usage"):
-            self._usage |= {name: value for name, value in usage.items() if value is not None}
-            self._usage_is_final = event.get("type") != "message_start"
-        if error := event.get("error") or inner.get("error") or (event.get("type") == "error" and event):
-            self.error = json.dumps(error)
-        self._read_text(event)
+        # A malformed event is the client's to deal with, and must not cost us the count that follows it.
+        with suppress(TypeError, AttributeError, LookupError):
+            self._add(json.loads(data))
+        self.finished = event.get("type") in _LAST_EVENTS
         return event
 
-    def tokens(self, request_characters: int) -> tuple[Tokens, bool]:
-        """The tokens, and whether they are an estimate. Without one, a silent server would make every budget void."""
-        usage = self._usage
-        read, written = _count(usage, "cache_read_input_tokens"), _count(usage, "cache_creation_input_tokens")
-        details = _object(usage, "prompt_tokens_details") or _object(usage, "input_tokens_details")
-        # Anthropic counts cached tokens beside the input, and OpenAI within it.
-        taken = _count(usage, "prompt_tokens") or _count(usage, "input_tokens") + read + written
-        given = _count(usage, "completion_tokens") or _count(usage, "output_tokens")
-        # Gemini bills its reasoning but shows it only in the total.
-        given = max(given, _count(usage, "total_tokens") - taken)
-        estimated = not (self._usage_is_final and taken + given)
-        if estimated:
-            taken = taken or request_characters // _CHARACTERS_PER_TOKEN + 1
-            given = max(given, len(self.text) // _CHARACTERS_PER_TOKEN)
-        return Tokens(taken, given, read or _count(details, "cached_tokens"), written), estimated
+    def _add(self, event: Json) -> None:
+        self._note_error(event)
+        kind = str(event.get("type"))
+        if kind.startswith("response."):
+            self._add_response_event(kind, event)
+        elif kind.startswith(("message_", "content_block_")):
+            self._add_message_event(kind, event)
+        elif "candidates" in event or "usageMetadata" in event:
+            self._add_gemini_chunk(event)
+        elif "choices" in event or "usage" in event:
+            self._add_chat_chunk(event)
 
-    def _read_text(self, event: dict[str, Any]) -> None:
-        for choice in objects(event.get("choices")):
-            self._add(choice.get("message") or choice.get("delta"))
-        delta = event.get("delta")
-        if isinstance(delta, dict):
-            self._pieces.append(text_of([delta, delta.get("partial_json")]))
-        elif isinstance(delta, str):
-            self._pieces.append(delta)
-        elif event.get("type") in ("content_block_start", "response.output_item.added"):
-            self._add(event.get("content_block") or event.get("item"))
-        elif event.get("type") == "message" or event.get("object") == "response":
-            self._add([event.get("content"), event.get("output")])
-        elif finished := text_of(_object(event, "response").get("output")):
-            self._pieces = [finished]
+    def _note_error(self, event: Json) -> None:
+        error = event.get("error") or child(event, "response").get("error")
+        if error or event.get("type") == "error":
+            self.error = json.dumps(error or event)
 
-    def _add(self, part: Any) -> None:
-        """A piece that only names a tool gets a line of its own, before the arguments that follow."""
-        text = text_of(part)
-        calls = objects(part.get("tool_calls")) if isinstance(part, dict) else []
-        names = [_object(call, "function").get("name") for call in calls]
-        if isinstance(part, dict) and text in (part.get("name"), *names):
-            text = f"\n{text}\n"
-        self._pieces.append(text)
+    def _add_chat_chunk(self, chunk: Json) -> None:
+        for choice in objects(chunk.pop("choices", None)):
+            if "delta" in choice:
+                choice["message"] = choice.pop("delta")
+            _extend(self._items.setdefault(choice.get("index", 0), {}), choice)
+        self.body |= _present(chunk) | {"choices": list(self._items.values())}
+        if self.body.get("object") == "chat.completion.chunk":
+            self.body["object"] = "chat.completion"
+
+    def _add_response_event(self, kind: str, event: Json) -> None:
+        if "response" in event:
+            self.body = child(event, "response")
+            if self.body.get("output"):
+                return
+        elif "item" in event:
+            self._items[event.get("output_index", len(self._items))] = event["item"]
+        elif kind == "response.content_part.added":
+            self._items[event["output_index"]].setdefault("content", []).append(event["part"])
+        elif kind == "response.output_text.delta":
+            _extend(self._items[event["output_index"]]["content"][-1], {"text": event["delta"]})
+        elif kind == "response.function_call_arguments.delta":
+            _extend(self._items[event["output_index"]], {"arguments": event["delta"]})
+        self.body["output"] = list(self._items.values())
+
+    def _add_message_event(self, kind: str, event: Json) -> None:
+        delta = child(event, "delta")
+        if kind == "message_start":
+            self.body = child(event, "message")
+        elif kind == "message_delta":
+            self.body |= delta | {key: value for key, value in event.items() if key not in ("type", "delta", "usage")}
+            if usage := child(self.body, "usage") | _present(child(event, "usage")):
+                self.body["usage"] = usage
+        elif kind == "content_block_start":
+            self._items[event["index"]] = event["content_block"]
+            self.body["content"] = list(self._items.values())
+        elif kind == "content_block_delta":
+            if delta.pop("type", None) == "citations_delta":
+                delta = {"citations": [delta["citation"]]}
+            _extend(self._items[event["index"]], delta)
+        elif kind == "content_block_stop":
+            block = self._items[event["index"]]
+            if text := block.pop("partial_json", ""):
+                arguments = _parse(text)
+                block["input"] = text if arguments is None else arguments
+
+    def _add_gemini_chunk(self, chunk: Json) -> None:
+        for candidate in objects(chunk.pop("candidates", None)):
+            whole = self._items.setdefault(candidate.get("index", 0), {})
+            parts = whole.setdefault("content", {}).setdefault("parts", [])
+            for part in objects(child(candidate, "content").pop("parts", None)):
+                continues = parts and "text" in part and "text" in parts[-1] and "thoughtSignature" not in parts[-1]
+                if continues and part.get("thought") == parts[-1].get("thought"):
+                    _extend(parts[-1], part)
+                else:
+                    parts.append(part)
+            _extend(whole, candidate)
+        self.body |= chunk | {"candidates": list(self._items.values())}
 
 
-def _object(parent: dict[str, Any], name: str) -> dict[str, Any]:
-    value = parent.get(name)
-    return value if isinstance(value, dict) else {}
+def _extend(whole: Json, piece: Json) -> None:
+    """Add a piece of a streamed object to what came before it."""
+    for key, value in piece.items():
+        if whole.get(key) is None:
+            whole[key] = value
+        elif isinstance(value, dict):
+            _extend(whole[key], value)
+        elif isinstance(value, list):
+            _extend_list(whole[key], value)
+        elif isinstance(value, str) and key not in _WHOLE_STRINGS:
+            whole[key] += value
+        elif value not in (None, ""):
+            whole[key] = value
 
 
-def _count(usage: dict[str, Any], name: str) -> int:
-    value = usage.get(name)
-    return int(value) if isinstance(value, int | float) and 0 < value < 2**53 else 0
+def _extend_list(whole: list[Any], pieces: list[Any]) -> None:
+    """A piece with an `index`, such as one of a tool call, continues the item that has it, unless its id is new."""
+    for piece in pieces:
+        begun = None
+        if isinstance(piece, dict) and "index" in piece:
+            begun = next((item for item in reversed(objects(whole)) if item.get("index") == piece["index"]), None)
+        if begun and all(not piece.get(key) or begun.get(key) in (None, piece[key]) for key in ("id", "type")):
+            _extend(begun, piece)
+        else:
+            whole.append(piece)
+
+
+def _present(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _parse(data: bytes | str) -> Any:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        return None

@@ -5,11 +5,12 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import msgspec
 
 from medalbench.core.errors import UsageError, unknown_name
+from medalbench.gateway.apis import GEMINI_APIS
 from medalbench.gateway.prices import Price, list_price, parse_price
 
 
@@ -69,8 +70,16 @@ class ModelRoute(msgspec.Struct, frozen=True):
             raise UsageError(f"{self.key_variable} holds characters that no key has.", "Copy the key again.")
         return key
 
+    @property
+    def is_hosted(self) -> bool:
+        """Whether the server is one of the big providers', and not the user's own."""
+        return any(_origin(provider.url) == _origin(self.url) for provider in _PROVIDERS)
+
     def endpoint(self, api: str) -> str:
         """The URL of `api`, such as chat/completions. Anthropic's base URLs are written without /v1."""
+        if api in GEMINI_APIS:
+            base = re.sub(r"/v1$", "/v1beta", self.url.removesuffix("/openai"))
+            return f"{base}/models/{quote(self.name)}:{api}"
         lacks_version = api.startswith("messages") and "/v1" not in urlsplit(self.url).path
         return f"{self.url}/v1/{api}" if lacks_version else f"{self.url}/{api}"
 
@@ -78,7 +87,13 @@ class ModelRoute(msgspec.Struct, frozen=True):
         key = self.key()
         if not key:
             return {}
-        return {"x-api-key": key} if api.startswith("messages") else {"Authorization": f"Bearer {key}"}
+        if api in GEMINI_APIS:
+            return {"x-goog-api-key": key}
+        bearer = {"Authorization": f"Bearer {key}"}
+        if not api.startswith("messages"):
+            return bearer
+        # Other servers of Anthropic's API, such as vLLM, read only the one or the other.
+        return {"x-api-key": key} | ({} if urlsplit(self.url).hostname == "api.anthropic.com" else bearer)
 
 
 def parse_models(
@@ -90,13 +105,11 @@ def parse_models(
         if not re.fullmatch(r"[^\s,=]+", name):
             raise UsageError(f"{name!r} is not a model's name.", "Give each model its own --model NAME.")
     price_of = _by_model(prices, names, "--price")
-    routes = [
-        msgspec.structs.replace(
-            _default_route(name), price=parse_price(price_of[name]) if name in price_of else list_price(name)
-        )
-        for name in names
-    ]
-    return with_endpoints(routes, urls, keys)
+    routes = []
+    for route in with_endpoints([_default_route(name) for name in names], urls, keys):
+        price = parse_price(price_of[route.name]) if route.name in price_of else list_price(route.name, route.url)
+        routes.append(msgspec.structs.replace(route, price=price))
+    return tuple(routes)
 
 
 def with_endpoints(
@@ -167,7 +180,8 @@ def _by_model(values: Sequence[str], names: Sequence[str], flag: str) -> dict[st
     """A bare value holds for every model that has none of its own."""
     if values and not names:
         raise UsageError(f"{flag} was given without a model.", "Name it with --model NAME.")
-    shared, own = [], {}
+    shared: list[str] = []
+    own: dict[str, str] = {}
     for value in values:
         name, equals, rest = value.partition("=")
         if not equals or not rest.strip("=") or "://" in name:

@@ -9,12 +9,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+import msgspec
+
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.records import Verdict
 from medalbench.gateway.events import Usage
+from medalbench.gateway.faults import FAIR_WAIT_SECONDS, FaultTracker, ProviderFault
 from medalbench.gateway.log import EventLog
-from medalbench.gateway.meter import Meter, Outage
-from medalbench.gateway.providers import is_confirmed
+from medalbench.gateway.meter import Meter
 from medalbench.gateway.settings import GatewaySettings
 
 MAX_UPLOAD = 8 * 2**30
@@ -23,7 +25,9 @@ MAX_UPLOAD = 8 * 2**30
 class Gateway:
     """Serves HTTP on a Unix socket, from a thread, for as long as the `with` block lasts.
 
-    `mask` is applied to every text that is logged.
+    `mask` is applied to every text that is logged. `spent_before` counts towards the attempt's budget. `may_spend` is
+    asked before each model call, and `on_cost` is told this try's total after each; both run in the gateway's thread.
+    `attempt_id` goes in a header to servers of the user's own.
     """
 
     def __init__(
@@ -35,6 +39,11 @@ class Gateway:
         max_upload: int = MAX_UPLOAD,
         *,
         mask: Callable[[str], str] = str,
+        spent_before: Usage | None = None,
+        may_spend: Callable[[], bool] = lambda: True,
+        on_cost: Callable[[float], None] = lambda cost: None,
+        attempt_id: str = "",
+        fair_wait: float = FAIR_WAIT_SECONDS,
     ) -> None:
         self._settings = settings
         self._socket_path = socket_path
@@ -42,7 +51,9 @@ class Gateway:
         self._validate = validate
         self._max_upload = max_upload
         self._mask = mask
-        self._meter = Meter(settings.budget)
+        self._meter = Meter(settings.budget, spent_before or Usage(), may_spend, on_cost)
+        self._faults = FaultTracker(fair_wait)
+        self._attempt_id = attempt_id
         self._log: EventLog | None = None
         self._crash: Exception | None = None
 
@@ -57,13 +68,25 @@ class Gateway:
         return self._meter.over_budget
 
     @property
-    def outage(self) -> Outage | None:
-        """The longest-standing failure of a provider that has not answered since."""
-        return self._meter.outage()
+    def run_budget_spent(self) -> bool:
+        """`may_spend` has refused a call."""
+        return self._meter.run_budget_spent
 
-    def confirms(self, outage: Outage) -> bool:
-        """Whether the provider also fails a call of the host's own, now. It may take a minute."""
-        return is_confirmed(outage, next(route for route in self._settings.models if route.name == outage.model))
+    def provider_fault(self) -> ProviderFault | None:
+        """The longest-standing failure of a provider, judged by the agent's own calls. It holds after the end too."""
+        fault = self._faults.current()
+        return fault and msgspec.structs.replace(fault, message=self._mask(fault.message))
+
+    @property
+    def outage(self) -> ProviderFault | None:
+        return self.provider_fault()
+
+    def confirms(self, fault: ProviderFault) -> bool:
+        """False only for a doubtful fault whose provider answers a plain request now. It may take a minute."""
+        from medalbench.gateway.probe import probe
+
+        route = next(route for route in self._settings.models if route.name == fault.model)
+        return not fault.doubtful or probe(route, fault) is not None
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -77,10 +100,14 @@ class Gateway:
             thread.start()
             stack.callback(thread.join)
             stack.callback(stop.shutdown, socket.SHUT_WR)
+            self._stop = stop
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:
+        self._faults.stop()
+        if kind is not None:
+            self._stop.send(b"!")
         self._stack.close()
         if self._crash and kind is None:
             raise MedalbenchError(f"The attempt's gateway failed: {self._crash!r}.") from self._crash
@@ -96,8 +123,15 @@ class Gateway:
             import asyncio
 
             from medalbench.gateway.app import App
+            from medalbench.gateway.model_proxy import ModelProxy
+            from medalbench.gateway.network_proxy import NetworkProxy
+            from medalbench.gateway.validation import Validator
 
-            app = App(self._settings, log, self._meter, self._validate, self._max_upload)
+            app = App(
+                Validator(self._validate, log, self._max_upload),
+                ModelProxy(self._settings, log, self._meter, self._faults, self._attempt_id),
+                NetworkProxy(self._settings.network, log),
+            )
             asyncio.run(app.run(listener, stopped))
         except Exception as error:
             self._crash = error

@@ -1,11 +1,11 @@
 """What a gateway lets through. It is stored with the run, and holds no key."""
 
 import math
+import re
 
 import msgspec
 
 from medalbench.core.errors import UsageError
-from medalbench.gateway.events import Usage
 from medalbench.gateway.policy import NetworkPolicy, parse_network
 from medalbench.gateway.routes import PLACEHOLDER_KEY, PROVIDER_KEY_VARIABLES, ModelRoute, parse_models, with_endpoints
 
@@ -19,6 +19,8 @@ __all__ = [
     "with_endpoints",
 ]
 
+_SEARCHING_MODEL = re.compile(r":online|-search-(preview|api)|deep-research|^(perplexity/)?sonar\b|^groq/compound")
+
 
 class Budget(msgspec.Struct, frozen=True):
     """One attempt's limits, over all its models."""
@@ -26,11 +28,11 @@ class Budget(msgspec.Struct, frozen=True):
     max_tokens: int | None = None
     max_cost: float | None = None
 
-    def spent_by(self, usage: Usage) -> str | None:
-        """The limit that `usage` has reached, in words."""
-        if self.max_tokens is not None and usage.tokens >= self.max_tokens:
+    def spent_by(self, tokens: int, cost: float) -> str | None:
+        """The limit that this much has reached, in words."""
+        if self.max_tokens is not None and tokens >= self.max_tokens:
             return f"{self.max_tokens:,} tokens"
-        if self.max_cost is not None and usage.cost is not None and usage.cost >= self.max_cost:
+        if self.max_cost is not None and cost >= self.max_cost:
             return f"${self.max_cost:g}"
         return None
 
@@ -55,6 +57,11 @@ class GatewaySettings(msgspec.Struct, frozen=True):
                     f"A cost limit needs a price, and that of {route.name} is not known.",
                     f"Give it in dollars per million tokens (--price {route.name}=INPUT/OUTPUT), or use --max-tokens.",
                 )
+            if not self.network.open and _SEARCHING_MODEL.search(route.name):
+                raise UsageError(
+                    f"{route.name} searches the web by itself, and the run is offline.",
+                    "Name another model, or give --network open.",
+                )
             route.key()
 
     def variables(self, url: str) -> dict[str, str]:
@@ -63,6 +70,8 @@ class GatewaySettings(msgspec.Struct, frozen=True):
         variables = {"VALIDATION_URL": f"{url}/validate", **proxy, **{name.lower(): proxy[name] for name in proxy}}
         # Also without a model, so that a call is told which flag it lacks.
         variables |= {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_BASE": f"{url}/v1", "ANTHROPIC_BASE_URL": url}
+        variables |= {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_BASE": f"{url}/v1beta"}
+        variables |= {"OPENROUTER_API_BASE": f"{url}/v1", "OPENROUTER_BASE_URL": f"{url}/v1"}
         if self.models:
             variables |= dict.fromkeys(PROVIDER_KEY_VARIABLES, PLACEHOLDER_KEY)
             variables |= {"MODEL": self.models[0].name, "MODELS": ",".join(route.name for route in self.models)}

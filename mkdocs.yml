@@ -12,6 +12,7 @@ nav:
       - data.md
       - editions.md
       - own-competitions.md
+      - generated-competitions.md
       - leaks.md
   - Running agents:
       - agents.md

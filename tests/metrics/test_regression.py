@@ -20,6 +20,14 @@ def test_errors_are_scikit_learns(name, shape, rng):
 
 
 @given(generators)
+def test_the_pinball_loss_is_scikit_learns(rng):
+    truth, predicted = tied_scores(rng, (2, ROWS))
+
+    expected = sklearn.mean_pinball_loss(truth, predicted, alpha=0.8)
+    assert regression.pinball_loss(truth, predicted, 0.8) == pytest.approx(expected)
+
+
+@given(generators)
 def test_pearson_correlation_is_scipys_at_any_scale(rng):
     truth, predicted = tied_scores(rng, (2, ROWS))
     scaled = predicted * rng.choice([1e-300, 1, 1e300])

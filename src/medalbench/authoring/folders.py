@@ -7,7 +7,8 @@ from pathlib import Path
 
 from medalbench.core.text import decode_lossy, read_typed_lines
 
-DECLARATION, MODULE = "competition.yaml", "competition.py"
+DECLARATION, MODULE, GENERATED = "competition.yaml", "competition.py", "generated.json"
+DEFINITIONS = (DECLARATION, MODULE, GENERATED)
 # The paths that the competition was made from, one a line.
 ORIGINALS = "originals.txt"
 
@@ -15,7 +16,7 @@ _ID_LINE = re.compile(r"""^["']?id["']? *: *["']?([\w-]+)""", re.MULTILINE | re.
 
 
 def holds_competition(folder: Path) -> bool:
-    return any(os.path.isfile(folder / name) for name in (DECLARATION, MODULE))  # noqa: PTH113 (it never raises)
+    return any(os.path.isfile(folder / name) for name in DEFINITIONS)  # noqa: PTH113 (it never raises)
 
 
 def id_of(folder: Path) -> str:

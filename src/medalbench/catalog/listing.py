@@ -26,6 +26,7 @@ class Listing(msgspec.Struct, frozen=True, kw_only=True):
     lower_is_better: bool
     medal_source: MedalSource
     thresholds: Thresholds | None
+    ceiling: float | None
     # Those that this edition has.
     flaws: tuple[Flaw, ...]
     prepared: bool
@@ -62,6 +63,7 @@ def _listing_of(competition: Competition, prepared: bool) -> Listing:
         lower_is_better=competition.metric.lower_is_better,
         medal_source=facts.medal_source,
         thresholds=facts.thresholds,
+        ceiling=facts.ceiling,
         flaws=competition.open_flaws,
         prepared=prepared,
     )

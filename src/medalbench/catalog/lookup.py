@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from medalbench.catalog.own import Loader, find_own_competitions, own_directories
 from medalbench.catalog.selection import Selection, read_id_list, split_names
+from medalbench.catalog.suites import digest_of_suite, find_suite, members_of, suite_names
 from medalbench.competitions import import_competition
 from medalbench.competitions.facts import Facts
 from medalbench.competitions.recorded import recorded_facts
@@ -27,6 +28,7 @@ class Catalog:
 
     def __init__(self, competitions_dirs: Sequence[Path] | None = None) -> None:
         self.competitions_dirs = own_directories(competitions_dirs or ())
+        self._own_suites: dict[str, dict[str, Path]] = {}
 
     def ids(self) -> list[str]:
         return [*recorded_facts(), *STARTER, *self._own]
@@ -59,18 +61,22 @@ class Catalog:
         return matches[0]
 
     def suite(self, name: str) -> list[str]:
+        """The ids in a built-in suite, or in a folder of competitions. Such a folder joins `competitions_dirs`."""
         suite = {"lite": "low"}.get(name.lower(), name.lower())
         if suite not in SUITES:
-            raise unknown_name("suite", name, SUITES)
+            return self._add_own_suite(find_suite(name, self.competitions_dirs, built_in=SUITES))
         if suite == "starter":
             return list(STARTER)
         return [competition_id for competition_id, facts in recorded_facts().items() if suite in facts.suites]
 
     def select(self, selection: Selection) -> list[str]:
         """The selected ids, each once, in the order given."""
+        suites = [name for text in selection.suites or () for name in suite_names(text, self.competitions_dirs)]
+        suites += ["low"] if selection.lite else []
+        # First, so that an id may name a competition in a suite's folder.
+        in_suites = [competition_id for suite in suites for competition_id in self.suite(suite)]
         ids = [self.resolve(name) for text in selection.ids or () for name in split_names(text)]
-        suites = [name for text in selection.suites or () for name in split_names(text)] + ["low"] * selection.lite
-        ids += [competition_id for suite in suites for competition_id in self.suite(suite)]
+        ids += in_suites
         ids += recorded_facts() if selection.all else ()
         ids += self._listed(selection.list_file) if selection.list_file else ()
         if not ids:
@@ -78,6 +84,19 @@ class Catalog:
                 "No competition is selected.", "Give -c ID, --suite NAME (try starter), --lite, --all or --list FILE."
             )
         return list(dict.fromkeys(ids))
+
+    @property
+    def own_suites(self) -> dict[str, str]:
+        """The name and digest of each folder that was selected as a suite. This reads all their files."""
+        return {name: digest_of_suite(members) for name, members in self._own_suites.items()}
+
+    def _add_own_suite(self, folder: Path) -> list[str]:
+        members = members_of(folder, taken=is_built_in)
+        self._own_suites.setdefault(folder.name, {}).update(members)
+        if folder not in self.competitions_dirs:
+            self.competitions_dirs += (folder,)
+            vars(self).pop("_own", None)
+        return list(members)
 
     def _listed(self, path: Path) -> list[str]:
         ids = []

@@ -8,7 +8,15 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from medalbench.authoring.folders import DECLARATION, MODULE, holds_competition, id_of, originals_of
+from medalbench.authoring.folders import (
+    DECLARATION,
+    DEFINITIONS,
+    GENERATED,
+    MODULE,
+    holds_competition,
+    id_of,
+    originals_of,
+)
 from medalbench.core.errors import UsageError
 from medalbench.core.files import expand_home
 from medalbench.core.progress import tell
@@ -27,9 +35,7 @@ def own_directories(given: Sequence[Path]) -> tuple[Path, ...]:
     """The given folders and those in MEDALBENCH_COMPETITIONS, as absolute paths."""
     from_variable = filter(None, os.environ.get("MEDALBENCH_COMPETITIONS", "").split(os.pathsep))
     paths = (expand_home(path) for path in [*given, *map(Path, from_variable)])
-    return tuple(
-        dict.fromkeys((path.parent if path.name in (DECLARATION, MODULE) else path).resolve() for path in paths)
-    )
+    return tuple(dict.fromkeys((path.parent if path.name in DEFINITIONS else path).resolve() for path in paths))
 
 
 def own_folders(directories: Sequence[Path]) -> list[Path]:
@@ -64,7 +70,7 @@ def _copies_of(tables: list[Path], search: Sequence[Path]) -> Iterator[Path]:
 def find_own_competitions(directories: Sequence[Path], taken: Callable[[str], bool]) -> dict[str, Loader]:
     """Nothing is loaded until it is asked for, so a competition that is broken fails alone."""
     for directory in directories:
-        if not any(_folders_in(directory)):
+        if not competition_folders(directory) and not any(map(competition_folders, directory.glob("*/"))):
             problem = (
                 f"holds no {DECLARATION} or {MODULE}, nor a folder with one" if directory.exists() else "is not there"
             )
@@ -80,11 +86,11 @@ def find_own_competitions(directories: Sequence[Path], taken: Callable[[str], bo
 
 def _found(directories: Sequence[Path]) -> Iterator[tuple[str, Path | None]]:
     for directory in directories:
-        yield from ((id_of(folder), folder.resolve()) for folder in _folders_in(directory))
+        yield from ((id_of(folder), folder.resolve()) for folder in competition_folders(directory))
     yield from _of_packages()
 
 
-def _folders_in(directory: Path) -> list[Path]:
+def competition_folders(directory: Path) -> list[Path]:
     """The directory itself if it is a competition, and the competitions directly in it."""
     with suppress(OSError):
         inside = sorted(path for path in directory.iterdir() if not path.name.startswith("."))
@@ -108,6 +114,7 @@ def _of_packages() -> Iterator[tuple[str, Path | None]]:
 def _load(competition_id: str, folders: list[Path | None], edition: Edition) -> "Competition":
     from medalbench.authoring.declaration import check_id
     from medalbench.authoring.declared import load_declared
+    from medalbench.authoring.generated.folder import load_generated
     from medalbench.authoring.scripted import load_scripted
 
     folder, *others = folders
@@ -121,12 +128,13 @@ def _load(competition_id: str, folders: list[Path | None], edition: Edition) -> 
             f"The entry point {competition_id} in {ENTRY_POINT_GROUP} leads to no competition.",
             f"It must name an importable package that holds a {DECLARATION} or a {MODULE}. Mend or reinstall it.",
         )
-    if (folder / DECLARATION).is_file() and (folder / MODULE).is_file():
-        raise UsageError(f"{folder} holds both {DECLARATION} and {MODULE}.", "Remove or rename one of them.")
-    if (folder / MODULE).is_file():
+    definitions = [name for name in DEFINITIONS if (folder / name).is_file()]
+    if len(definitions) > 1:
+        raise UsageError(f"{folder} holds both {definitions[0]} and {definitions[1]}.", "Remove or rename one of them.")
+    if MODULE in definitions:
         check_id(competition_id)
         return load_scripted(folder, competition_id, edition)
-    competition = load_declared(folder)
+    competition = load_generated(folder, competition_id) if GENERATED in definitions else load_declared(folder)
     check_id(competition_id)
     if competition.id != competition_id:
         raise UsageError(f"{folder} is offered as {competition_id}, and its id is {competition.id}.", "Use one name.")

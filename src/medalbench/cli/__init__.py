@@ -18,6 +18,7 @@ COMMANDS = {
     "Data": {
         "prepare": "Turn downloads into public data and hidden answers.",
         "new": "Make a competition from your own table.",
+        "generate": "Make competitions that no model has seen, from a secret key.",
         "leaks": "Scan prepared data for leaked answers.",
     },
     "Grade": {

@@ -21,7 +21,8 @@ IdsOption = Annotated[
     list[str] | None, typer.Option("-c", "--competition-id", "--competition", help="A competition; repeatable.")
 ]
 SuiteOption = Annotated[
-    list[str] | None, typer.Option("--suite", help="low, medium, high, split75, dev, systemcard or starter.")
+    list[str] | None,
+    typer.Option("--suite", help="low, medium, high, split75, dev, systemcard, starter, or a folder of competitions."),
 ]
 LiteOption = Annotated[bool, typer.Option("--lite", help="The 22 competitions of low complexity.")]
 AllOption = Annotated[bool, typer.Option("-a", "--all", help="All 82 Kaggle competitions.")]

@@ -32,7 +32,10 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True):
     md5: Checksums | None = None
     # The SHA-256 of each official text, by file name.
     texts: dict[str, str] = {}
+    # For a generated competition: its complexity, which puts it in no suite, and the score of its true process.
+    stated_complexity: str | None = None
+    ceiling: float | None = None
 
     @property
     def complexity(self) -> str | None:
-        return next((suite for suite in self.suites if suite in ("low", "medium", "high")), None)
+        return next((suite for suite in self.suites if suite in ("low", "medium", "high")), self.stated_complexity)

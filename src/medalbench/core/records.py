@@ -14,7 +14,7 @@ DEFAULT_EDITION: Edition = "v1"
 Status = Literal["graded", "invalid", "missing", "error"]
 
 # Whose scores the medal thresholds come from. Only `kaggle` is the benchmark's human teams.
-MedalSource = Literal["kaggle", "ladder", "leaderboard", "stated"]
+MedalSource = Literal["kaggle", "ladder", "leaderboard", "stated", "generated"]
 
 
 def parse_edition(name: str) -> Edition:

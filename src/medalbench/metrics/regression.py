@@ -9,6 +9,11 @@ def mean_absolute_error(truth: Floats, predicted: Floats) -> float:
     return float(np.abs(truth - predicted).mean())
 
 
+def pinball_loss(truth: Floats, predicted: Floats, quantile: float) -> float:
+    shortfall = truth - predicted
+    return float(np.maximum(quantile * shortfall, (quantile - 1) * shortfall).mean())
+
+
 def root_mean_squared_error(truth: Floats, predicted: Floats) -> float:
     """With several columns, the mean of each one's error."""
     return float(np.sqrt(((truth - predicted) ** 2).mean(axis=0)).mean())

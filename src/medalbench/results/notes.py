@@ -17,6 +17,7 @@ _NOT_HUMAN = {
     "ladder": "come from a ladder of standard models: this leaderboard is not human",
     "leaderboard": "come from the competition author's own leaderboard, not from Kaggle's teams",
     "stated": "come from thresholds that the competition's author stated, not from a human leaderboard",
+    "generated": "come from the simulation that generated the data: they are not human",
 }
 
 

@@ -76,9 +76,10 @@ def _regressors(target: Target, features: Features, seed: int) -> Iterator[Model
 
 def _boosting(rows: int, seed: int) -> dict[str, Any]:
     large = rows > 10_000
+    rate, rounds = (0.1, 600) if large else (0.05, 200) if rows > 2500 else (0.1, 60)
     return {
-        "learning_rate": 0.1 if large else 0.05,
-        "max_iter": 600 if large else 200,
+        "learning_rate": rate,
+        "max_iter": rounds,
         "max_leaf_nodes": 31 if large else 12,
         "max_features": 0.5,
         "early_stopping": large,

@@ -1,0 +1,1 @@
+"""Competitions that are simulated from a secret key."""

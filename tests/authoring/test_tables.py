@@ -11,10 +11,9 @@ import polars as pl
 import pytest
 
 from medalbench.authoring.inference import NewOptions, infer
-from medalbench.authoring.tables.dates import respell_dates
-from medalbench.authoring.tables.numbers import respell_numbers
-from medalbench.authoring.tables.reading import read_sheet
 from medalbench.core.errors import UsageError
+from medalbench.data.tables.reading import read_sheet
+from medalbench.data.tables.spelling import respell_dates, respell_numbers
 from tests.support.authoring import csv_of, houses
 
 ROWS = [{"id": f"{number:03}", **row} for number, row in enumerate(houses(30))]

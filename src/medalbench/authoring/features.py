@@ -9,8 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from medalbench.authoring.tables.dates import as_moments
-from medalbench.authoring.tables.numbers import as_floats
+from medalbench.data.tables.spelling import as_floats, as_moments
 
 Matrix = NDArray[np.float64]
 

@@ -10,18 +10,25 @@ from typing import TypeVar, get_args
 import numpy as np
 import polars as pl
 
-from medalbench.authoring.checks import check_key, check_table
 from medalbench.authoring.declaration import FORMAT_VERSION, Declaration, check_declaration
 from medalbench.authoring.declared import key_name
 from medalbench.authoring.medals import read_leaderboard
 from medalbench.authoring.media import MediaFolder, link_files, names_media, sheet_of_class_folders
+from medalbench.authoring.recipe import check_key, check_table
 from medalbench.authoring.splits import split_rows
-from medalbench.authoring.tables.dates import DateOrder, respell_dates
-from medalbench.authoring.tables.numbers import Decimal, as_floats, note_stray_text, respell_numbers
-from medalbench.authoring.tables.reading import read_sheet
-from medalbench.authoring.tables.sheet import Sheet, fold
 from medalbench.authoring.targets import choose_scoring, classes_of, positive_class, settle_targets
 from medalbench.core.errors import UsageError, unknown_name
+from medalbench.core.text import fold
+from medalbench.data.tables.reading import read_sheet
+from medalbench.data.tables.sheet import Sheet
+from medalbench.data.tables.spelling import (
+    DateOrder,
+    Decimal,
+    as_floats,
+    note_stray_text,
+    respell_dates,
+    respell_numbers,
+)
 
 Choice = TypeVar("Choice")
 
@@ -175,7 +182,7 @@ def _find_key(sheet: Sheet, ignored: set[str], drop: Sequence[str]) -> str:
                 return name
         elif fold(name) == "id" or column.n_unique() >= 0.9 * len(column):
             remedy = (
-                f"Mend or remove such rows. Or have the rows numbered, by --drop {name!r}; or name another --key; "
+                f"Fix or remove such rows. Or have the rows numbered, by --drop {name!r}; or name another --key; "
                 f"or, if such rows belong together, add --split {f'group:{name}'!r}."
             )
             check_key(sheet, name, remedy)

@@ -16,7 +16,7 @@ from medalbench.competitions.ladder import ranking_of, standard_classifiers, sta
 from medalbench.competitions.metric import RMSLE
 from medalbench.competitions.steps.output import Output
 from medalbench.core.errors import UsageError
-from medalbench.data.leaks.answers import hottest
+from medalbench.data.leaks.features import one_hot_classes
 
 # The models learn from, and are scored on, at most this many rows each.
 MOST_ROWS = 10_000
@@ -33,7 +33,7 @@ def write_own_ladder(declaration: Declaration, key: str, prepared: Path) -> None
 
     answers = scan_text(prepared / "private" / ANSWERS).collect()[:, 1:]
     train, test = (scan_text(prepared / "public" / f"{side}.csv").collect() for side in ("train", "test"))
-    targets = hottest(answers) if declaration.scoring.predicts == "probabilities" else answers.to_series()
+    targets = one_hot_classes(answers) if declaration.scoring.predicts == "probabilities" else answers.to_series()
     test = test.with_columns(pl.Series(declaration.target, targets))
     train, test = (_sample(side, MOST_FILES if declaration.files else MOST_ROWS) for side in (train, test))
     table = pl.concat([train, test.select(train.columns)])

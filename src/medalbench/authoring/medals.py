@@ -6,12 +6,13 @@ from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
 from medalbench.authoring.metrics import SCORINGS
-from medalbench.authoring.tables.numbers import Decimal, looks_numeric, respell_numbers
-from medalbench.authoring.tables.reading import read_sheet
-from medalbench.authoring.tables.sheet import Sheet, fold, listed
 from medalbench.competitions.medals import Thresholds
 from medalbench.competitions.metric import Metric
 from medalbench.core.errors import UsageError
+from medalbench.core.text import fold, listed
+from medalbench.data.tables.reading import read_sheet
+from medalbench.data.tables.sheet import Sheet
+from medalbench.data.tables.spelling import Decimal, looks_numeric, respell_numbers
 
 _EXAMPLE = "Write them like gold=0.95,silver=0.9,bronze=0.85,median=0.8."
 _NOT_SCORES = re.compile(r"(?i)rank|place|position|entries|count|(^|[^a-z])id$|teamid|^#$|^no\.?$")
@@ -69,7 +70,7 @@ def read_leaderboard(
         name,
         ~looks_numeric(sheet.cells[name]).fill_null(False),
         "is not a number",
-        "Mend that score, or remove its row.",
+        "Fix that score, or remove its row.",
     )
     sheet.refuse(name, scores.is_null(), "is spelled unlike the other scores", "Write them all with a decimal point.")
     sheet.refuse(

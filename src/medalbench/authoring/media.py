@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from medalbench.authoring.folders import holds_competition
-from medalbench.authoring.tables.sheet import Sheet
 from medalbench.core.errors import UsageError
+from medalbench.data.tables.sheet import Sheet
 
 _IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".dcm")
 _AUDIO = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aif", ".aiff")

@@ -1,12 +1,12 @@
 """The metrics that a user's competition can name, and what each asks an agent to predict."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
 from medalbench.competitions import metric
 from medalbench.competitions.metric import Metric
 from medalbench.core.errors import unknown_name
+from medalbench.core.text import fold
 
 # probability: that of the positive one of two classes. probabilities: a column for each class.
 Prediction = Literal["class", "probability", "probabilities", "number"]
@@ -38,11 +38,7 @@ SCORINGS = (
 def scoring_named(name: str) -> Scoring:
     by_name = {known: scoring for scoring in SCORINGS for known in (scoring.metric.name, *scoring.short_names)}
     for known, scoring in by_name.items():
-        if _fold(known) == _fold(name):
+        if fold(known).replace("-", "") == fold(name).replace("-", ""):
             return scoring
     names = ", ".join(scoring.metric.name for scoring in SCORINGS)
     raise unknown_name("metric", name, by_name, f"Choose from {names}; or write your own in a competition.py.")
-
-
-def _fold(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name.lower())

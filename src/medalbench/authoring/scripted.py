@@ -131,5 +131,5 @@ def _located(error: BaseException, path: Path) -> MedalbenchError:
     line = lines[-1] if lines else getattr(error, "lineno", None)
     cause = error.cause.rstrip(".") if isinstance(error, MedalbenchError) else f"{type(error).__name__}: {error}"
     return UsageError(
-        f"{path}{f', line {line}' if line else ''}: {cause}.", "Mend it; MEDALBENCH_DEBUG=1 shows the whole traceback."
+        f"{path}{f', line {line}' if line else ''}: {cause}.", "Fix it; MEDALBENCH_DEBUG=1 shows the whole traceback."
     )

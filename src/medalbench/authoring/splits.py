@@ -5,9 +5,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from medalbench.authoring.declaration import Declaration
-from medalbench.authoring.tables.dates import as_moments
-from medalbench.authoring.tables.sheet import Sheet
 from medalbench.core.errors import UsageError
+from medalbench.data.tables.sheet import Sheet
+from medalbench.data.tables.spelling import as_moments
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]

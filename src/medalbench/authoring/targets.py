@@ -3,10 +3,10 @@
 import polars as pl
 
 from medalbench.authoring.metrics import Scoring, scoring_named
-from medalbench.authoring.tables.numbers import as_floats, looks_numeric, present
-from medalbench.authoring.tables.sheet import Sheet
 from medalbench.core.errors import UsageError
 from medalbench.core.text import excerpt
+from medalbench.data.tables.sheet import Sheet
+from medalbench.data.tables.spelling import as_floats, looks_numeric, present
 
 FEWEST_ROWS = 20
 MOST_CLASSES = 1000
@@ -54,10 +54,10 @@ def _with_one_spelling(sheet: Sheet, name: str) -> Sheet:
     as_written = f"If the labels are meant as they are written, add --text {name!r}."
     numeric = looks_numeric(column)
     if numeric.sum() > 0.8 * len(column):
-        sheet.refuse(name, ~numeric, "is not a number, as the other labels are", f"Mend it. {as_written}")
+        sheet.refuse(name, ~numeric, "is not a number, as the other labels are", f"Fix it. {as_written}")
         if column.str.contains(r"\d\.").any():
             problem = "has a comma, while other labels have a decimal point"
-            sheet.refuse(name, column.str.contains(","), problem, f"Mend it. {as_written}")
+            sheet.refuse(name, column.str.contains(","), problem, f"Fix it. {as_written}")
     respelled = column.is_first_distinct() & ~folded.is_first_distinct()
     sheet.refuse(name, respelled, "differs from another class only by letter case", f"Spell them alike. {as_written}")
     return sheet

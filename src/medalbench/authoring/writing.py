@@ -1,18 +1,44 @@
-"""Writing a new competition's folder, whole or not at all."""
+"""Writing a new competition's folder, whole or not at all, with the comments that explain its settings."""
 
+import re
 import shutil
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import yaml
+
 from medalbench.authoring.assembly import leaderboard_text
-from medalbench.authoring.declaration import FILES, LEADERBOARD, TABLE
+from medalbench.authoring.declaration import FILES, LEADERBOARD, TABLE, Declaration
 from medalbench.authoring.folders import DECLARATION, ORIGINALS, holds_competition
 from medalbench.authoring.inference import Draft
-from medalbench.authoring.template import declaration_text
 from medalbench.core.errors import UsageError
 from medalbench.core.files import write_atomically
 from medalbench.core.progress import counting
+
+_HEAD = """\
+# A medalbench competition. This folder holds the labels, and agents never see it.
+# After an edit here or in table.csv, `medalbench run` and `medalbench prepare` prepare it again."""
+
+_COMMENTS = {
+    "description": "What the agent reads about the data. What to predict, and in what form, is added to it.",
+    "target": "The column of table.csv to predict.",
+    "key": "The column that names each row. If there is none, or it is dropped, rows are numbered after a shuffle.",
+    "drop": "Columns that agents do not get, as in: [a, b]",
+    "files": "The column that holds each row's path in files/. Agents get the files under new names.",
+    "metric": """For classes: accuracy, macro-f1-score, quadratic-weighted-kappa or multi-class-log-loss.
+For two classes, also: auc-roc or log-loss.
+For numbers: rmse, mae, rmsle or pearson.""",
+    "classes": "Every value of the target, unless it is a number to predict.",
+    "positive": "For auc-roc and log-loss, the class whose probability is asked for.",
+    "split": """random, stratified, group:COLUMN (a group is on one side) or time:COLUMN (the latest rows are held out).
+Both of the last two: ["group:store", "time:date"]""",
+    "test_share": "The share of the rows to hold out.",
+    "seed": "Any text; another gives another split. Whoever has it can tell the order of the rows in table.csv.",
+    "medals": "ladder (of standard models), leaderboard (the scores in leaderboard.csv) or stated (below).",
+    "thresholds": "For stated medals, as in: gold=0.95, silver=0.9, bronze=0.85, median=0.8",
+}
 
 
 def check_vacant(out: Path, competition_id: str) -> None:
@@ -60,3 +86,21 @@ def _write(draft: Draft, out: Path) -> None:
     originals = ["# These hold the labels too, so agents never see them.", *map(str, draft.originals), ""]
     write_atomically(out / ORIGINALS, "\n".join(originals).encode(errors="replace"))
     write_atomically(out / DECLARATION, declaration_text(draft.declaration))
+
+
+def declaration_text(declaration: Declaration) -> str:
+    lines = [_HEAD, ""]
+    for name in declaration.__struct_fields__:
+        lines += ["", textwrap.indent(_COMMENTS[name], "# ")] if name in _COMMENTS else []
+        value = getattr(declaration, name)
+        lines.append(f"{name}: {_spelled(value[0] if name == 'split' and len(value) == 1 else value)}".rstrip())
+    return "\n".join(lines) + "\n"
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_spelled, value))}]"
+    text = str(value)
+    if re.fullmatch(r"(?!null$)(\w([\w .=/-]*\w)?|(group|time):\w+)?", text):
+        return text
+    return yaml.dump(text, default_style='"', allow_unicode=True, width=2**30).strip()

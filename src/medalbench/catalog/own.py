@@ -126,7 +126,7 @@ def _load(competition_id: str, folders: list[Path | None], edition: Edition) -> 
     if folder is None:
         raise UsageError(
             f"The entry point {competition_id} in {ENTRY_POINT_GROUP} leads to no competition.",
-            f"It must name an importable package that holds a {DECLARATION} or a {MODULE}. Mend or reinstall it.",
+            f"It must name an importable package that holds a {DECLARATION} or a {MODULE}. Fix or reinstall it.",
         )
     definitions = [name for name in DEFINITIONS if (folder / name).is_file()]
     if len(definitions) > 1:

@@ -1,6 +1,7 @@
 """Text as people save it, and text from strangers made safe to show."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import webencodings
@@ -57,6 +58,16 @@ def excerpt(value: object, length: int = 60) -> str:
     """A value as a message quotes it: on one line, and cut if long."""
     text = str(value)
     return repr(text if len(text) <= length else text[:length] + "...")
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(excerpt(name, 40) for name in names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def fold(name: str) -> str:
+    """A column's name without what people vary: letter case, spaces, underscores and quotes."""
+    return re.sub(r"[\s_\"\ufeff\u200b]", "", name).casefold()
 
 
 def counted(count: int, noun: str) -> str:

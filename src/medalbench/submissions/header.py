@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from medalbench.core.errors import InvalidSubmissionError
-from medalbench.core.text import counted, excerpt
+from medalbench.core.text import counted, fold, listed
 from medalbench.submissions import limits
 from medalbench.submissions.repairs import Repair
 
@@ -62,20 +62,16 @@ def _split(line: str, separator: str) -> list[str]:
         return [line]
 
 
-def _fold(name: str) -> str:
-    return re.sub(r"[\s_\"\ufeff\u200b]", "", name).casefold()
-
-
 def _find_columns(names: list[str], wanted: Mapping[str, Sequence[str]]) -> dict[str, int]:
     exact: dict[str, list[int]] = {}
     folded: dict[str, list[int]] = {}
     for place, name in enumerate(names):
         exact.setdefault(name, []).append(place)
         if name not in wanted:
-            folded.setdefault(_fold(name), []).append(place)
+            folded.setdefault(fold(name), []).append(place)
     found = {}
     for column, spellings in wanted.items():
-        matches = [exact.get(name) for name in spellings] + [folded.get(_fold(name)) for name in spellings]
+        matches = [exact.get(name) for name in spellings] + [folded.get(fold(name)) for name in spellings]
         if places := next(filter(None, matches), None):
             found[column] = places
     for column, places in found.items():
@@ -100,16 +96,11 @@ def _repairs_of(header: Header, names: list[str], wanted: Mapping[str, Sequence[
 
 
 def _no_header(closest: tuple[list[str], dict[str, int]] | None, wanted: list[str]) -> InvalidSubmissionError:
-    next_step = f"The header must name {_listed(wanted)}."
+    next_step = f"The header must name {listed(wanted)}."
     if closest is None:
         return InvalidSubmissionError("The file is empty.", next_step)
     names, places = closest
     missing = [column for column in wanted if column not in places]
     return InvalidSubmissionError(
-        f"The header lacks {counted(len(missing), 'column')}: {_listed(missing)}. It has {_listed(names)}.", next_step
+        f"The header lacks {counted(len(missing), 'column')}: {listed(missing)}. It has {listed(names)}.", next_step
     )
-
-
-def _listed(names: list[str], most: int = 8) -> str:
-    shown = ", ".join(excerpt(name, 40) for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

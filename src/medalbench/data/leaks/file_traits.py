@@ -9,9 +9,9 @@ import numpy as np
 from medalbench.data.leaks import columns, limits, order
 from medalbench.data.leaks.examples import Example, Family, cells_of, sideless
 from medalbench.data.leaks.features import Feature
-from medalbench.data.leaks.findings import CERTAIN, LeakKind, Ledger
+from medalbench.data.leaks.findings import CERTAIN, LeakKind, ScanLog
+from medalbench.data.leaks.order import Structure
 from medalbench.data.leaks.rows import Rows
-from medalbench.data.leaks.structure import Structure
 from medalbench.data.leaks.values import Values
 
 _ANSWER_WORD = re.compile(
@@ -26,13 +26,13 @@ def counterparts(family: Family, families: list[Family]) -> list[Example]:
     ]
 
 
-def compare_traits(families: list[Family], structure: Structure, rows: Rows, ledger: Ledger) -> None:
+def compare_traits(families: list[Family], structure: Structure, rows: Rows, log: ScanLog) -> None:
     """Families are joined by their top folder too, since a leak may lie in the very names that tell them apart."""
     by_top: dict[str, list[Example]] = defaultdict(list)
     for family in (family for family in families if family.test):
         by_top[family.pattern.partition("/")[0] if "/" in family.pattern else "."] += family.test
     for top, examples in by_top.items():
-        _compare_names(f"{top}/", examples, structure, rows, ledger)
+        _compare_names(f"{top}/", examples, structure, rows, log)
     for family in [family for family in families if len(family.test) >= 8][: limits.PATTERNS]:
         examples = family.test + counterparts(family, families)
         traits: list[tuple[str, LeakKind, float, Callable[[Example], object]]] = [
@@ -51,10 +51,10 @@ def compare_traits(families: list[Family], structure: Structure, rows: Rows, led
                 kind,
                 in_training,
             )
-            order.compare_order(feature, bar, structure, rows, ledger)
+            order.compare_order(feature, bar, structure, rows, log)
 
 
-def _compare_names(folder: str, examples: list[Example], structure: Structure, rows: Rows, ledger: Ledger) -> None:
+def _compare_names(folder: str, examples: list[Example], structure: Structure, rows: Rows, log: ScanLog) -> None:
     by_row: dict[int, list[Example]] = defaultdict(list)
     for example in examples:
         by_row[example.row].append(example)
@@ -63,11 +63,11 @@ def _compare_names(folder: str, examples: list[Example], structure: Structure, r
     feature = Feature(
         names, f"the path of an example's file in {folder} (its id as *)", folder, None, "predictive-file-name"
     )
-    columns.compare([feature], rows, ledger)
-    order.compare_order(feature, order.WEAK, structure, rows, ledger)
+    columns.compare([feature], rows, log)
+    order.compare_order(feature, order.WEAK, structure, rows, log)
 
 
-def compare_presence(families: list[Family], rows: Rows, ledger: Ledger) -> None:
+def compare_presence(families: list[Family], rows: Rows, log: ScanLog) -> None:
     """A file that only some examples have. Only a whole listing can tell."""
     for family in families[: limits.PATTERNS]:
         examples = family.test + counterparts(family, families)
@@ -86,10 +86,10 @@ def compare_presence(families: list[Family], rows: Rows, ledger: Ledger) -> None
                 "predictive-file-name",
                 in_training,
             )
-            columns.compare([feature], rows, ledger)
+            columns.compare([feature], rows, log)
 
 
-def find_training_only_files(families: list[Family], is_whole: bool, rows: Rows, ledger: Ledger) -> None:
+def find_training_only_files(families: list[Family], is_whole: bool, rows: Rows, log: ScanLog) -> None:
     """A further file beside a test example's own: one named as labels are, or one that goes with training examples."""
     owners = {family.pattern: {example.row for example in family.test} for family in families if family.test}
     everyone = set().union(*owners.values())
@@ -105,11 +105,11 @@ def find_training_only_files(families: list[Family], is_whole: bool, rows: Rows,
         )
         words = set(_ANSWER_WORD.findall(family.pattern.lower()))
         if words := words - {word for pattern in main for word in _ANSWER_WORD.findall(pattern.lower())}:
-            ledger.suspect(
+            log.candidate(
                 "answer-in-file", f"{start}, whose name says {min(words)!r}. {example}", CERTAIN, family.pattern
             )
         elif is_whole and trained >= 0.95 and len(own) <= len(everyone) / 2:
-            ledger.comparisons += 1
+            log.comparisons += 1
             evidence = f"{start}, as {trained:.0%} of the labelled training examples do. {example}"
             log_chance = (len(everyone) - len(own)) * float(np.log(0.05)) + len(everyone) * float(np.log(2))
-            ledger.suspect("answer-in-file", evidence, log_chance, family.pattern)
+            log.candidate("answer-in-file", evidence, log_chance, family.pattern)

@@ -1,4 +1,4 @@
-"""What a scan reports, and the ledger in which its checks write."""
+"""What a scan reports, and the log in which its checks write."""
 
 import math
 from collections import defaultdict
@@ -56,15 +56,15 @@ class Scan(msgspec.Struct, frozen=True):
 
 
 @dataclass
-class Ledger:
+class ScanLog:
     competition_id: str
     comparisons: int = 0
-    _suspects: list[tuple[Finding, float]] = field(default_factory=list)
+    _candidates: list[tuple[Finding, float]] = field(default_factory=list)
     _gaps: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
-    def suspect(self, kind: LeakKind, evidence: str, log_chance: float, file: str, column: str | None = None) -> None:
+    def candidate(self, kind: LeakKind, evidence: str, log_chance: float, file: str, column: str | None = None) -> None:
         """Record what would be a leak, unless luck can explain it."""
-        self._suspects.append((Finding(self.competition_id, kind, evidence, file, column), log_chance))
+        self._candidates.append((Finding(self.competition_id, kind, evidence, file, column), log_chance))
 
     def gap(self, what: str, file: str | None = None) -> None:
         self._gaps[what].extend([] if file is None else [file])
@@ -78,10 +78,10 @@ class Ledger:
             self.gap(f"Could not be read ({type(error).__name__})", file)
 
     def findings(self) -> list[Finding]:
-        """The suspects that survive Bonferroni's correction, the first for each place."""
+        """The candidates that survive Bonferroni's correction, the first for each place."""
         bar = math.log(FALSE_ALARM_RATE / max(self.comparisons, 1))
         by_file: dict[tuple[str, str], dict[str | None, Finding]] = defaultdict(dict)
-        for finding, log_chance in self._suspects:
+        for finding, log_chance in self._candidates:
             if log_chance <= bar:
                 by_file[finding.kind, finding.file].setdefault(finding.column, finding)
         return [finding for place in sorted(by_file) for finding in _first_few(list(by_file[place].values()))]

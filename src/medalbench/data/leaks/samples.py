@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from medalbench.data.leaks import limits
-from medalbench.data.leaks.answers import Hidden
-from medalbench.data.leaks.files import PublicFile, pattern_of
-from medalbench.data.leaks.findings import Ledger
+from medalbench.data.leaks.features import AnswerSample
+from medalbench.data.leaks.findings import ScanLog
 from medalbench.data.leaks.formats import TableReader
-from medalbench.data.leaks.inventory import Inventory
+from medalbench.data.leaks.inventory import Inventory, PublicFile, pattern_of
 from medalbench.data.leaks.values import spelled
 
 _PLACE = "\0place"
@@ -39,7 +38,7 @@ class Table:
         return self._keys[column]
 
 
-def read_tables(inventory: Inventory, hidden: Hidden, ledger: Ledger) -> tuple[list[Table], set[str]]:
+def read_tables(inventory: Inventory, hidden: AnswerSample, log: ScanLog) -> tuple[list[Table], set[str]]:
     """The tables, with the shards of one joined, and the paths of the files that were read."""
     by_pattern: dict[str, list[PublicFile]] = defaultdict(list)
     for file in inventory.files:
@@ -48,21 +47,21 @@ def read_tables(inventory: Inventory, hidden: Hidden, ledger: Ledger) -> tuple[l
     patterns = sorted(
         by_pattern, key=lambda found: (bool(_MEDIA.search(found)), found.count("/"), len(by_pattern[found]))
     )
-    reader, tables, read = TableReader(inventory.unpacker, ledger), list[Table](), set[str]()
+    reader, tables, read = TableReader(inventory.unpacker, log), list[Table](), set[str]()
     cells = 0
     for pattern in patterns[: limits.SNIFFED_PATTERNS]:
         if len(read) >= limits.TABLES or cells >= limits.CELLS_IN_ALL:
-            ledger.gap("There are more tables than one scan reads, and those deepest in folders were left out")
+            log.gap("There are more tables than one scan reads, and those deepest in folders were left out")
             break
         files = limits.some_of(by_pattern[pattern], limits.TABLES_OF_A_PATTERN)
         shards: dict[tuple[str, ...], list[Table]] = defaultdict(list)
         for file in files:
-            with ledger.guard(file.path):
+            with log.guard(file.path):
                 if (parts := reader.parts(file)) is None:
                     break
                 read.add(file.path)
                 for part, frame in parts:
-                    table = _sampled(_name(file.path, part), frame, file.size, len(files), hidden, ledger)
+                    table = _sampled(_name(file.path, part), frame, file.size, len(files), hidden, log)
                     shards[(part, *sorted(table.cells.columns))].append(table)
                     cells += table.cells.height * table.cells.width
         for (part, *_), alike in shards.items():
@@ -81,11 +80,11 @@ def _joined(name: str, shards: list[Table]) -> list[Table]:
     return [Table(name, cells, sum(shard.height for shard in shards), pl.int_range(cells.height, eager=True))]
 
 
-def _sampled(name: str, frame: pl.LazyFrame, size: int, shards: int, hidden: Hidden, ledger: Ledger) -> Table:
+def _sampled(name: str, frame: pl.LazyFrame, size: int, shards: int, hidden: AnswerSample, log: ScanLog) -> Table:
     """The shards of a table share its bounds."""
     columns = frame.collect_schema().names()
     if len(columns) > limits.TABLE_COLUMNS:
-        ledger.gap(f"Only the first and last {limits.TABLE_COLUMNS // 2:,} columns were read", name)
+        log.gap(f"Only the first and last {limits.TABLE_COLUMNS // 2:,} columns were read", name)
         columns = columns[: limits.TABLE_COLUMNS // 2] + columns[-limits.TABLE_COLUMNS // 2 :]
         frame = frame.select(pl.selectors.by_name(columns))
     if not columns:
@@ -95,17 +94,17 @@ def _sampled(name: str, frame: pl.LazyFrame, size: int, shards: int, hidden: Hid
     if size * shards > limits.STREAMED_BYTES:
         passed = height * limits.STREAMED_BYTES // (size * shards)
         frame = frame.head(passed)
-        ledger.gap("Only the start was read", name)
+        log.gap("Only the start was read", name)
     kept = min(limits.TABLE_CELLS // len(columns), height * limits.TABLE_BYTES // max(size, 1)) // shards
     if kept < passed:
         is_drawn = pl.col(_PLACE).hash(seed=0) % passed < kept
         frame = frame.filter(is_drawn | _is_test_row(columns, height, hidden))
-        ledger.gap("Rows were sampled", name)
+        log.gap("Rows were sampled", name)
     cells = frame.collect(engine="streaming")
     return Table(name, cells.drop(_PLACE), height, cells[_PLACE].cast(pl.Int64))
 
 
-def _is_test_row(columns: list[str], height: int, hidden: Hidden) -> pl.Expr:
+def _is_test_row(columns: list[str], height: int, hidden: AnswerSample) -> pl.Expr:
     """Whether a row belongs to a sampled test row: by its key, or by its place."""
     by_place = pl.col(_PLACE).is_in(pl.Series(hidden.rows, dtype=pl.UInt32).implode()) & (height == hidden.total)
     by_folded = {name.casefold(): name for name in columns}

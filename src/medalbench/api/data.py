@@ -1,11 +1,12 @@
 """Listing and preparing competitions."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from medalbench.api.arguments import AnyPath, Names, Paths, as_path, catalog_of, selection_of
+from medalbench.api.arguments import AnyPath, Names, Paths, as_names, as_path, catalog_of, selection_of
 from medalbench.catalog.listing import Listing, list_selected
 from medalbench.core.errors import MedalbenchError
-from medalbench.core.records import Edition, parse_edition
+from medalbench.core.records import DEFAULT_EDITION, Edition, parse_edition
 from medalbench.data.layout import DataDir
 
 
@@ -13,7 +14,7 @@ def list_competitions(
     competitions: Names | None = None,
     *,
     suite: str | None = None,
-    edition: Edition = "v1",
+    edition: Edition = DEFAULT_EDITION,
     data_dir: AnyPath | None = None,
     competitions_dir: Paths | None = None,
 ) -> list[Listing]:
@@ -39,18 +40,19 @@ def prepare(
     answers_only: bool = False,
     split_key: str | None = None,
     workers: int = 2,
-    edition: Edition = "v1",
+    edition: Edition | Sequence[Edition] = DEFAULT_EDITION,
     data_dir: AnyPath | None = None,
     competitions_dir: Paths | None = None,
 ) -> dict[str, Path]:
     """Prepare what is not prepared yet, and return each competition's public folder.
 
+    Two editions are made from one download, and the folder is then the corrected one's.
     If any competition fails, the others are still prepared before MedalbenchError is raised.
     """
     from medalbench.data.batch import PrepareOptions, prepare_all
 
     catalog, data = catalog_of(competitions_dir), DataDir.at(as_path(data_dir))
-    selected = [catalog.get(name, parse_edition(edition)) for name in catalog.select(selection_of(competitions, suite))]
+    selected = catalog.get_all(catalog.select(selection_of(competitions, suite)), as_names(edition))
     options = PrepareOptions(
         source=as_path(source),
         reference_dir=as_path(reference_dir),

@@ -11,7 +11,9 @@ from medalbench import grading
 from medalbench.api.arguments import AnyPath, Paths, as_path, catalog_of
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.files import expand_home
-from medalbench.core.records import Edition, Grade, Verdict, parse_edition
+from medalbench.core.records import Edition, Grade, Verdict
+from medalbench.data.layout import DataDir
+from medalbench.grading.editions import competition_to_grade
 
 
 class DataFrame(Protocol):
@@ -25,18 +27,22 @@ Submission = AnyPath | DataFrame
 
 
 class Grader:
-    """Grades one competition's submissions. It loads the answers once, when it is made."""
+    """Grades one competition's submissions. It loads the answers once, when it is made.
+
+    Without `edition` it takes the one that is prepared.
+    """
 
     def __init__(
         self,
         competition_id: str,
         *,
-        edition: Edition = "v1",
+        edition: Edition | None = None,
         data_dir: AnyPath | None = None,
         competitions_dir: Paths | None = None,
     ) -> None:
-        competition = catalog_of(competitions_dir).get(competition_id, parse_edition(edition))
-        self._grader = grading.Grader(competition, as_path(data_dir))
+        data = DataDir.at(as_path(data_dir))
+        competition = competition_to_grade(catalog_of(competitions_dir), competition_id, data, edition)
+        self._grader = grading.Grader(competition, data)
         self._grader.load()
 
     def validate(self, submission: Submission) -> Verdict:
@@ -57,7 +63,7 @@ def validate(
     submission: Submission,
     competition_id: str,
     *,
-    edition: Edition = "v1",
+    edition: Edition | None = None,
     data_dir: AnyPath | None = None,
     competitions_dir: Paths | None = None,
 ) -> Verdict:
@@ -70,7 +76,7 @@ def grade(
     submission: Submission,
     competition_id: str,
     *,
-    edition: Edition = "v1",
+    edition: Edition | None = None,
     data_dir: AnyPath | None = None,
     competitions_dir: Paths | None = None,
 ) -> Grade:

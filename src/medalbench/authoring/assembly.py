@@ -60,6 +60,7 @@ def assemble(
         answers=AnswerTable(ANSWERS),
         prepare=prepare_and_record,
         source=folder,
+        same_files=True,
         revision=hashlib.sha256(f"{settings} {scores}".encode()).hexdigest(),
         facts=Facts(medal_source=source, thresholds=medals if isinstance(medals, Thresholds) else None),
     )

@@ -14,7 +14,7 @@ from medalbench.competitions import import_competition
 from medalbench.competitions.facts import Facts
 from medalbench.competitions.recorded import recorded_facts
 from medalbench.core.errors import UsageError, unknown_name
-from medalbench.core.records import Edition
+from medalbench.core.records import DEFAULT_EDITION, EDITIONS, Edition, parse_edition
 
 if TYPE_CHECKING:
     from medalbench.competitions.competition import Competition
@@ -43,6 +43,11 @@ class Catalog:
         competition = _edition_in(import_competition(competition_id), edition)
         facts = recorded_facts().get(competition_id)
         return replace(competition, facts=facts) if facts else competition
+
+    def get_all(self, ids: Sequence[str], editions: Sequence[str]) -> "list[Competition]":
+        """Each competition in each of the editions, v1 first; without any, in the default one."""
+        wanted = set(map(parse_edition, editions)) or {DEFAULT_EDITION}
+        return [self.get(name, edition) for name in ids for edition in EDITIONS if edition in wanted]
 
     def facts(self, competition_id: str) -> Facts:
         """A competition's facts. For a Kaggle competition this imports nothing."""
@@ -118,4 +123,5 @@ def is_built_in(competition_id: str) -> bool:
 
 def _edition_in(module: ModuleType, edition: Edition) -> "Competition":
     first: Competition = module.V1
-    return first if edition == "v1" else getattr(module, "CORRECTED", None) or first.corrected()
+    corrected: Competition = getattr(module, "CORRECTED", None) or first.corrected(same_files=True)
+    return replace(first, same_files=corrected.same_files) if edition == "v1" else corrected

@@ -20,16 +20,17 @@ class Call(NamedTuple):
     file: Path
     competition_id: str
     data_dir: Path | None
-    edition: str
+    edition: str | None
     competitions_dirs: Sequence[Path]
 
     def grader(self) -> "Grader":
         from medalbench.catalog import Catalog
-        from medalbench.core.records import parse_edition
+        from medalbench.data.layout import DataDir
         from medalbench.grading import Grader
+        from medalbench.grading.editions import competition_to_grade
 
-        competition = Catalog(self.competitions_dirs).get(self.competition_id, parse_edition(self.edition))
-        return Grader(competition, self.data_dir)
+        catalog, data = Catalog(self.competitions_dirs), DataDir.at(self.data_dir)
+        return Grader(competition_to_grade(catalog, self.competition_id, data, self.edition), data)
 
 
 def grade_sample(call: Call) -> None:
@@ -62,7 +63,7 @@ def parse_plain_call(arguments: Sequence[str]) -> Call | None:
 
     Help and every mistake give None, and are left to typer.
     """
-    options: dict[str, list[str]] = {"--data-dir": [], "--edition": ["v1"], "--competitions-dir": []}
+    options: dict[str, list[str]] = {"--data-dir": [], "--edition": [], "--competitions-dir": []}
     positional, words = [], iter(arguments)
     for word in words:
         name, equals, value = word.partition("=")
@@ -77,7 +78,7 @@ def parse_plain_call(arguments: Sequence[str]) -> Call | None:
     file, competition_id = positional
     data_dir = Path(options["--data-dir"][-1]) if options["--data-dir"] else None
     own = [Path(folder) for folder in options["--competitions-dir"]]
-    return Call(Path(file), competition_id, data_dir, options["--edition"][-1], own)
+    return Call(Path(file), competition_id, data_dir, options["--edition"][-1] if options["--edition"] else None, own)
 
 
 def tune_short_process() -> None:

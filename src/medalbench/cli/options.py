@@ -5,12 +5,20 @@ from typing import Annotated
 
 import typer
 
+from medalbench.core.records import DEFAULT_EDITION as DEFAULT_EDITION
 from medalbench.core.records import parse_edition as parse_edition
 
 _DATA_HELP = "Where prepared data lies. [default: ~/.cache/medalbench/data]"
 
 DataDirOption = Annotated[Path | None, typer.Option("--data-dir", envvar="MEDALBENCH_DATA_DIR", help=_DATA_HELP)]
-EditionOption = Annotated[str, typer.Option("--edition", help="v1 (the reference's files and scores) or corrected.")]
+_EDITIONS_HELP = "corrected, or v1 (the reference's files and scores)."
+EditionOption = Annotated[str, typer.Option("--edition", help=_EDITIONS_HELP)]
+EditionsOption = Annotated[
+    list[str] | None, typer.Option("--edition", help=f"{_EDITIONS_HELP} Give it twice for both. [default: corrected]")
+]
+PreparedEditionOption = Annotated[
+    str | None, typer.Option("--edition", help=f"{_EDITIONS_HELP} [default: the one that is prepared]")
+]
 CompetitionsDirOption = Annotated[
     list[Path] | None,
     typer.Option("--competitions-dir", help="A folder of your own competitions; also MEDALBENCH_COMPETITIONS."),

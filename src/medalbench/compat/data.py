@@ -21,7 +21,13 @@ def download_and_prepare_dataset(
 ) -> None:
     if overwrite_checksums or overwrite_leaderboard:
         raise UsageError("The checksums and leaderboards define the benchmark, and are fixed.", "Overwrite neither.")
-    prepare(competition.id, keep_raw=keep_raw, skip_verification=skip_verification, data_dir=competition._data_dir.root)
+    prepare(
+        competition.id,
+        edition="v1",
+        keep_raw=keep_raw,
+        skip_verification=skip_verification,
+        data_dir=competition._data_dir.root,
+    )
 
 
 def get_leaderboard(competition: Competition) -> Any:

@@ -10,7 +10,7 @@ from medalbench.competitions.facts import PRIVATE_LEADERBOARD, Facts
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.leaderboard import Leaderboard, kaggle_scores, read_scores
 from medalbench.competitions.metric import Metric
-from medalbench.core.records import Edition
+from medalbench.core.records import FIRST_REVISION, Edition
 from medalbench.submissions.contract import Answers, Contract
 
 if TYPE_CHECKING:
@@ -38,8 +38,10 @@ class Competition:
     unguessable: bool = False
     # The folder that the recipe reads, for a competition that brings its own data.
     source: Path | None = None
-    # For such a competition, a digest of the settings that its results depend on. Data of another one is stale.
+    # For such a competition, a digest of the settings that its results depend on. Else the corrected edition's number.
     revision: str | None = None
+    # Whether both editions have the same files, so that one prepared copy serves both.
+    same_files: bool = False
     # Further files for the recipe, by name, with the URL of each. One that the download holds is not fetched.
     extra_downloads: Mapping[str, str] = field(default_factory=dict)
     # The room that preparing takes at its peak, as a multiple of the download's unpacked size.
@@ -50,12 +52,21 @@ class Competition:
 
     def corrected(self, **changes: Any) -> "Competition":
         """The corrected edition, as a difference from this one."""
-        return replace(self, edition="corrected", **changes)
+        return replace(self, edition="corrected", **{"revision": self.revision or FIRST_REVISION, **changes})
 
     @property
     def open_flaws(self) -> tuple[Flaw, ...]:
         """The flaws that this edition has."""
         return tuple(flaw for flaw in self.flaws if self.edition == "v1" or not flaw.mended)
+
+    @property
+    def has_files_of_v1(self) -> bool:
+        return self.edition == "v1" or self.same_files
+
+    @property
+    def grading_differs(self) -> bool:
+        """Whether one file can get another score or verdict in the other edition, on the same answers."""
+        return any(flaw.mended and flaw.kind in ("metric", "validity") for flaw in self.flaws)
 
     def load_answers(self, private: Path) -> Answers:
         return self.answers.load(private, self.contract)

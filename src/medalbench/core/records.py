@@ -8,7 +8,9 @@ from medalbench.core.errors import unknown_name
 
 Edition = Literal["v1", "corrected"]
 EDITIONS: tuple[Edition, ...] = ("v1", "corrected")
-DEFAULT_EDITION: Edition = "v1"
+DEFAULT_EDITION: Edition = "corrected"
+# A corrected competition's revision rises whenever a further correction could change a result.
+FIRST_REVISION = "1"
 
 # `error` is our fault (no answers, a crashed metric); `invalid` and `missing` are the agent's.
 Status = Literal["graded", "invalid", "missing", "error"]
@@ -54,7 +56,12 @@ class Grade(msgspec.Struct, frozen=True, kw_only=True):
     status: Status
     message: str = ""
     repairs: tuple[str, ...] = ()
+    # A stored grade that names no edition is the reference's.
     edition: Edition = "v1"
+    # The corrected competition's revision, or the digest of an own competition's settings. Revisions never mix.
+    revision: str | None = None
+    # The data is not known to come from the benchmark's download, as after `prepare --skip-verification`.
+    unverified: bool = False
     medal_source: MedalSource = "kaggle"
     split_key_digest: str | None = None
     # What the leak scan found in a user's competition. With any, a medal is no evidence of skill.

@@ -10,7 +10,7 @@ from medalbench.core.files import file_digest
 def published_checksums(competition: Competition, *, answers_only: bool) -> dict[str, str]:
     """The MD5 of each file that has a published one, by its path in the prepared folder."""
     published = competition.facts.md5
-    if published is None or competition.edition != "v1":
+    if published is None or not competition.has_files_of_v1:
         return {}
     expected = {f"private/{name}": md5 for name, md5 in published.private.items()}
     expected |= {} if answers_only else {f"public/{name}": md5 for name, md5 in published.public.items()}

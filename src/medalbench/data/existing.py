@@ -1,17 +1,25 @@
 """What to do about data that is already there."""
 
+from msgspec import structs
+
 from medalbench.competitions.steps.archives import FolderArchive
 from medalbench.core.errors import MedalbenchError
+from medalbench.core.files import DamagedFileError, write_record
+from medalbench.core.progress import tell
 from medalbench.core.split_key import digest_of
-from medalbench.data.checksums import published_checksums, verify_checksums
-from medalbench.data.layout import Prepared
+from medalbench.data.checksums import verify_checksums
+from medalbench.data.integrity import DamagedDataError, check_data
+from medalbench.data.layout import MANIFEST, Prepared
 
 
 def is_usable(prepared: Prepared, *, answers_only: bool, split_key: str | None) -> bool:
-    """Whether the data that is asked for is there, whole. Data of another split is never replaced."""
-    if not prepared.has_answers():
+    """Whether the data that is asked for is there, whole and current. Data of another split is never replaced."""
+    try:
+        manifest = prepared.stored_manifest
+    except DamagedFileError:
         return False
-    manifest = prepared.stored_manifest
+    if not manifest and not prepared.has_answers():
+        return False
     theirs = manifest.split_key_digest if manifest else None
     if theirs != (None if split_key is None else digest_of(split_key)):
         made_with = (
@@ -21,12 +29,14 @@ def is_usable(prepared: Prepared, *, answers_only: bool, split_key: str | None) 
             f"{prepared.folder} was prepared {made_with}, and results on it would no longer be gradable.",
             "Use another --data-dir for this split, or remove that folder first.",
         )
-    if is_stale(prepared):
+    if is_stale(prepared) or prepared.is_outdated or not (answers_only or prepared.has_public_files()):
         return False
-    tables = published_checksums(prepared.competition, answers_only=answers_only)
-    return (answers_only or prepared.has_public_files()) and all(
-        (prepared.folder / name).is_file() for name in tables if name.startswith("public/")
-    )
+    try:
+        check_data(prepared, public=not answers_only)
+    except DamagedDataError as error:
+        tell(f"{error.cause} It will be made again.")
+        return False
+    return True
 
 
 def is_stale(prepared: Prepared) -> bool:
@@ -41,16 +51,19 @@ def is_stale(prepared: Prepared) -> bool:
 
 
 def verify_existing(prepared: Prepared) -> list[str]:
-    """Check the answers, and any files that never were. What the reference made is used as it is, with a warning."""
+    """Check files that never were. What the reference made is used as it is, with a warning."""
     competition, manifest = prepared.competition, prepared.stored_manifest
     next_step = f"Remove {prepared.folder} to prepare it again."
-    if manifest and manifest.digest != prepared.digest_of_answers():
-        raise MedalbenchError(f"{prepared.answers_file} has changed since it was prepared.", next_step)
-    if competition.edition != "v1" or (manifest and (manifest.verified or manifest.split_key_digest)):
+    if not competition.from_kaggle or (manifest and manifest.verified):
         return []
+    if not competition.has_files_of_v1 or (manifest and manifest.split_key_digest):
+        return [f"Its download was never verified, so its grades are marked as unverified. {next_step}"]
     try:
-        return verify_checksums(competition, prepared.folder, answers_only=not prepared.has_public_files())
+        warnings = verify_checksums(competition, prepared.folder, answers_only=not prepared.has_public_files())
     except MedalbenchError as error:
         if manifest:
             raise MedalbenchError(error.cause, next_step) from error
         return [f"{error.cause} {next_step}"]
+    if manifest:
+        write_record(prepared.folder / MANIFEST, structs.replace(manifest, verified=True))
+    return warnings

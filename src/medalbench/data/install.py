@@ -4,8 +4,12 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
+from medalbench.competitions import import_competition
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.steps.archives import Archive, FolderArchive, ZipArchive
 from medalbench.competitions.steps.threads import for_each
@@ -15,11 +19,14 @@ from medalbench.core.split_key import digest_of
 from medalbench.data.checksums import verify_checksums
 from medalbench.data.descriptions import describe
 from medalbench.data.earlier import keep_earlier
+from medalbench.data.integrity import leaderboard_digest, list_public
 from medalbench.data.layout import MANIFEST, Manifest, Prepared
 from medalbench.data.recipe import run_recipe
 
 # Without verification, a larger download's unused members are not worth reading.
 _ALWAYS_CHECKED_SIZE = 256 * 2**20
+# A larger download is confirmed by v1's answers alone, which spares making its public files twice.
+_WHOLLY_CONFIRMED_SIZE = 2**30
 
 
 def install(
@@ -48,7 +55,8 @@ def install(
             sizes=sizes,
             on_written=on_written,
         )
-        warnings = _check_zip(competition, download, verify) if isinstance(download, ZipArchive) else []
+        is_published = verify and _is_published(competition, download)
+        warnings = [] if is_published else _check_zip(competition, download, verify)
         leaks = competition.finish(competition, draft.folder) if competition.finish else ()
         warnings += [f"Its medals are marked for a leak: {leak}." for leak in leaks]
         if answers_only:
@@ -56,25 +64,33 @@ def install(
         keyed = split_key is not None and ctx.has_drawn
         if split_key is not None and not keyed:
             warnings.append("Its recipe draws nothing, so the split key does not change its split.")
-        verified = verify and competition.from_kaggle and competition.edition == "v1" and not keyed
-        if verified:
+        verified = verify and competition.from_kaggle
+        if verified and competition.has_files_of_v1 and not keyed:
             warnings += verify_checksums(competition, draft.folder, answers_only=answers_only, download=download.label)
+        elif verified and not is_published:
+            _confirm_download(competition, download, draft.folder / "v1", extras)
         manifest = Manifest(
             competition_id=competition.id,
             edition=competition.edition,
-            digest=draft.digest_of_answers(),
+            digest=draft.digest_of_answers(competition.revision),
             answers_only=answers_only,
             verified=verified,
             split_key_digest=None if split_key is None else digest_of(split_key),
             source_digest=download.fingerprint().hex() if competition.source else None,
             revision=competition.revision,
             known_leaks=leaks,
+            leaderboard_digest=leaderboard_digest(draft),
         )
-        write_record(draft.folder / MANIFEST, manifest)
+        write_record(
+            draft.folder / MANIFEST, manifest
+        )  # Without it, `describe` would take the draft for the reference's.
         if not answers_only:
-            ctx.public.write("description.md", describe(competition, draft).text)
+            # A copy that both editions share holds no errata. A run lays its own description over this one.
+            described = replace(competition, errata=()) if competition.same_files else competition
+            ctx.public.write("description.md", describe(described, draft).text)
+            write_record(draft.folder / MANIFEST, structs.replace(manifest, public=list_public(draft.public)))
         ctx.public.finish()
-        warnings += keep_earlier(prepared, manifest) if competition.source else []
+        warnings += keep_earlier(prepared, manifest)
         _move_into_place(draft.folder, prepared.folder)
     finally:
         shutil.rmtree(draft.folder, ignore_errors=True)
@@ -110,14 +126,34 @@ def opened(competition: Competition, download: Path | None) -> Iterator[Archive]
             yield FolderArchive(Path(nothing), competition.id)
 
 
-def _check_zip(competition: Competition, download: ZipArchive, verify: bool) -> list[str]:
-    """The recipe has checked the CRCs of what it read. Unless the zip is the published one, check the rest."""
-    published = competition.facts.md5.zip if verify and competition.facts.md5 else None
-    if published and file_digest(download.path, "md5") == published:
+def _is_published(competition: Competition, download: Archive) -> bool:
+    published = competition.facts.md5
+    return (
+        isinstance(download, ZipArchive)
+        and published is not None
+        and file_digest(download.path, "md5") == published.zip
+    )
+
+
+def _check_zip(competition: Competition, download: Archive, verify: bool) -> list[str]:
+    """The recipe has checked the CRCs of what it read. Check the rest of a zip that is not the published one."""
+    if not isinstance(download, ZipArchive):
         return []
     if verify or download.path.stat().st_size < _ALWAYS_CHECKED_SIZE:
         for_each(download.check, download.unopened())
-    return ["The zip's own MD5 is not the published one; it was probably packed again."] if published else []
+    repacked = verify and competition.from_kaggle
+    return ["The zip's own MD5 is not the published one; it was probably packed again."] if repacked else []
+
+
+def _confirm_download(
+    competition: Competition, download: Archive, folder: Path, extras: Mapping[str, Path] | None
+) -> None:
+    """Only v1's public split has published checksums, so a download for any other is confirmed by making that one."""
+    v1 = replace(import_competition(competition.id).V1, facts=competition.facts)
+    answers_only = sum(download.sizes.values()) > _WHOLLY_CONFIRMED_SIZE
+    run_recipe(v1, download, folder, answers_only=answers_only, extras=extras)
+    verify_checksums(v1, folder, answers_only=answers_only, download=download.label)
+    shutil.rmtree(folder)
 
 
 def _move_into_place(draft: Path, folder: Path) -> None:

@@ -2,7 +2,8 @@
 
 import os
 import shlex
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,27 +12,40 @@ import msgspec
 
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.files import DamagedFileError, file_digest, read_record
-from medalbench.core.records import Edition
+from medalbench.core.records import DEFAULT_EDITION, FIRST_REVISION, Edition
 
 if TYPE_CHECKING:
     from medalbench.competitions.competition import Competition
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+_V1, _CORRECTED = "prepared", "prepared-corrected"
 
 
 class NotPreparedError(MedalbenchError):
     pass
 
 
+class Extent(msgspec.Struct, frozen=True):
+    """A public file, or all the files in a public folder. `checksum` covers their names and sizes."""
+
+    files: int
+    size: int
+    checksum: int
+
+    def __str__(self) -> str:
+        return f"{self.size:,} bytes" + ("" if self.files == 1 else f" in {self.files:,} files")
+
+
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     competition_id: str
+    # The edition that was asked for. Where both have the same files, the copy serves the other too.
     edition: Edition
     # The SHA-256 of the answers (and of the revision, if any), which tells one test set from another.
     digest: str
     answers_only: bool = False
-    # Whether the files were compared with the published checksums.
+    # Whether the download was confirmed by the published checksums.
     verified: bool = False
     split_key_digest: str | None = None
     # The fingerprint of the folder that a user's competition was prepared from.
@@ -39,6 +53,9 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     revision: str | None = None
     # What the leak scan found when a user's competition was prepared.
     known_leaks: tuple[str, ...] = ()
+    leaderboard_digest: str | None = None
+    # What lies at the top of `public`. None if that was not recorded.
+    public: dict[str, Extent] | None = None
 
 
 @dataclass(frozen=True)
@@ -72,26 +89,68 @@ class Prepared:
         try:
             return read_record(path, Manifest, newest_version=FORMAT_VERSION) if path.exists() else None
         except DamagedFileError as error:
-            raise DamagedFileError(error.cause, f"Remove {self.folder} and prepare it again.") from error
+            raise DamagedFileError(error.cause, f"Repair it with: {self._command()}") from error
 
     @cached_property
     def manifest(self) -> Manifest:
         return self.stored_manifest or Manifest(
             competition_id=self.competition.id,
             edition="v1",
-            digest=self.digest_of_answers(),
+            digest=self.digest_of_answers(self.revision),
             answers_only=not self.has_public_files(),
         )
 
-    def digest_of_answers(self) -> str:
+    @property
+    def revision(self) -> str | None:
+        """The revision that results on this data belong to. Corrected files keep the one that they were made in."""
+        if self.competition.has_files_of_v1 or not self.stored_manifest:
+            return self.competition.revision
+        return self.stored_manifest.revision or FIRST_REVISION
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.revision != self.competition.revision
+
+    @property
+    def was_asked_for(self) -> bool:
+        """Whether this edition was prepared, and is not just served by the other one's copy."""
+        if self.competition.edition == "corrected" and self.folder.with_name(_CORRECTED).exists():
+            return True
+        with suppress(MedalbenchError):
+            return self.competition.edition == (self.stored_manifest.edition if self.stored_manifest else "v1")
+        return True
+
+    def link_shared_copy(self) -> None:
+        """Show the one copy in the corrected edition's place too. Nothing needs the link, so it may fail."""
+        if self.competition.edition == "corrected" and self.folder.name == _V1:
+            with suppress(OSError):
+                self.folder.with_name(_CORRECTED).symlink_to(_V1)
+
+    def digest_of_answers(self, revision: str | None) -> str:
         """What tells this test set from another, computed from the files as they are now."""
         import hashlib
 
-        digest, revision = file_digest(self.answers_file), self.competition.revision
-        return hashlib.sha256(f"{digest} {revision}".encode()).hexdigest() if revision else digest
+        digest = file_digest(self.answers_file)
+        revised = revision not in (None, FIRST_REVISION) and not self.competition.has_files_of_v1
+        if self.competition.source or revised:
+            return hashlib.sha256(f"{digest} {revision}".encode()).hexdigest()
+        return digest
+
+    def prepare_command(self) -> str:
+        """The command that makes this data, as it was made before."""
+        manifest = self.stored_manifest
+        return self._command() + (" --split-key KEY" if manifest and manifest.split_key_digest else "")
+
+    def _command(self) -> str:
+        competition, root = self.competition, self.folder.parents[1]
+        words = ["medalbench", "prepare", "-c", competition.id]
+        words += ["--edition", competition.edition] if competition.edition != DEFAULT_EDITION else []
+        words += ["--competitions-dir", str(competition.source)] if competition.source else []
+        words += ["--data-dir", str(root)] if root != DataDir.at().root else []
+        return shlex.join(words)
 
     def has_answers(self) -> bool:
-        return self.answers_file.is_file() and (self.competition.edition == "v1" or (self.folder / MANIFEST).exists())
+        return self.answers_file.is_file() and (self.competition.has_files_of_v1 or (self.folder / MANIFEST).exists())
 
     def has_public_files(self) -> bool:
         if self.stored_manifest and self.stored_manifest.answers_only:
@@ -116,32 +175,43 @@ class DataDir:
             ) from error
 
     def locate(self, competition: "Competition") -> Prepared:
-        name = "prepared" if competition.edition == "v1" else f"prepared-{competition.edition}"
-        return Prepared(competition, self.root / competition.id / name)
+        """Where both editions have the same files, a copy of either serves both, and a new one goes where v1's does."""
+        v1, corrected = (self.root / competition.id / name for name in (_V1, _CORRECTED))
+        if not competition.same_files:
+            return Prepared(competition, v1 if competition.edition == "v1" else corrected)
+        separate = os.path.lexists(corrected) and os.path.realpath(corrected) != os.path.realpath(v1)
+        use_it = separate and (competition.edition == "corrected" or not os.path.lexists(v1))
+        return Prepared(competition, corrected if use_it else v1)
 
     def require(self, competition: "Competition", *, public: bool = True) -> Prepared:
         """The prepared data, or an error that says how to prepare it. Grading needs no `public` files."""
         prepared = self.locate(competition)
-        edition = "" if competition.edition == "v1" else f" in edition {competition.edition}"
-        next_step = f"Prepare it with: {self._prepare_command(competition)}"
-        if not prepared.has_answers():
-            raise NotPreparedError(f"{competition.id} is not prepared{edition} in {self.root}.", next_step)
-        if (manifest := prepared.stored_manifest) and manifest.edition != competition.edition:
+        manifest = prepared.stored_manifest
+        if manifest and manifest.edition != competition.edition and not competition.same_files:
             raise NotPreparedError(
                 f"{prepared.folder} holds edition {manifest.edition}, not {competition.edition}.", "Move it back."
             )
-        if manifest and manifest.revision != competition.revision:
-            raise NotPreparedError(f"{competition.source} was edited since {competition.id} was prepared.", next_step)
-        if public and not prepared.has_public_files():
-            raise NotPreparedError(f"{prepared.folder} holds the answers, but not the agent's data.", next_step)
-        return prepared
+        if not prepared.has_answers():
+            raise self._absent(prepared)
+        if manifest and competition.source and manifest.revision != competition.revision:
+            cause = f"{competition.source} was edited since {competition.id} was prepared."
+        elif public and not prepared.has_public_files():
+            cause = f"{prepared.folder} holds the answers, but not the agent's data."
+        else:
+            return prepared
+        raise NotPreparedError(cause, f"Prepare it with: {prepared.prepare_command()}")
 
-    def _prepare_command(self, competition: "Competition") -> str:
-        words = ["medalbench", "prepare", "-c", competition.id]
-        words += ["--edition", competition.edition] if competition.edition != "v1" else []
-        words += ["--competitions-dir", str(competition.source)] if competition.source else []
-        words += ["--data-dir", str(self.root)] if self != DataDir.at() else []
-        return shlex.join(words)
+    def _absent(self, prepared: Prepared) -> NotPreparedError:
+        competition, command = prepared.competition, prepared.prepare_command()
+        if self.locate(replace(competition, edition="v1")).has_answers():
+            return NotPreparedError(
+                f"{competition.id} is not prepared in edition corrected in {self.root}, only in v1.",
+                f"Add --edition v1 to use that, with its known flaws. Or prepare the corrected one with: {command}",
+            )
+        edition = "" if competition.same_files else f" in edition {competition.edition}"
+        return NotPreparedError(
+            f"{competition.id} is not prepared{edition} in {self.root}.", f"Prepare it with: {command}"
+        )
 
 
 def _default_root() -> Path:

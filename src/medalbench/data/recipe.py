@@ -35,7 +35,7 @@ def run_recipe(
         download=root,
         public=Output(folder / "public", kept=not answers_only, on_written=on_written),
         private=Output(folder / "private", on_written=on_written),
-        corrected=competition.edition == "corrected",
+        corrected=not competition.has_files_of_v1,
         entropy=entropy + download.fingerprint() if competition.unguessable else entropy,
         sizes=sizes or {},
         extras={name: beside.get(name, root / name) for name in competition.extra_downloads},

@@ -8,6 +8,7 @@ from medalbench.catalog import Catalog
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.records import Edition, Grade
 from medalbench.data.layout import DataDir
+from medalbench.grading.editions import choose_editions
 from medalbench.grading.grader import Grader
 from medalbench.grading.reference_format import Entry
 
@@ -19,10 +20,12 @@ def grade_entries(
     entries: Sequence[Entry],
     catalog: Catalog,
     data_dir: DataDir,
-    edition: Edition,
+    edition: Edition | None,
     on_graded: Callable[[], None] = lambda: None,
 ) -> list[Grade]:
     """The entries' grades, in their order. One competition's answers are in memory at a time."""
+    names = [entry.competition_id for entry in entries]
+    editions = dict.fromkeys(names, edition) if edition else choose_editions(catalog, names, data_dir)
     grades: dict[int, Grade] = {}
     grader = None
     for place, entry in sorted(enumerate(entries), key=lambda item: item[1].competition_id):
@@ -30,7 +33,7 @@ def grade_entries(
             if entry.problem:
                 raise MedalbenchError(entry.problem)
             if grader is None or grader.competition.id != entry.competition_id:
-                grader = Grader(catalog.get(entry.competition_id, edition), data_dir)
+                grader = Grader(catalog.get(entry.competition_id, editions[entry.competition_id]), data_dir)
             grades[place] = grade_listed_file(grader, entry.submission_path)
         except MedalbenchError as error:
             grades[place] = Grade(
@@ -39,7 +42,7 @@ def grade_entries(
                 message=f"Line {entry.line} of the list: {error}",
                 submission_path=str(entry.submission_path),
                 created_at=datetime.now().isoformat(),
-                edition=edition,
+                edition=editions[entry.competition_id],
             )
         on_graded()
     return [grades[place] for place in range(len(entries))]

@@ -13,6 +13,7 @@ from medalbench.competitions.leaderboard import Leaderboard
 from medalbench.competitions.medals import Thresholds, thresholds_of
 from medalbench.core.errors import InvalidSubmissionError, MedalbenchError
 from medalbench.core.records import Grade, Status, Verdict
+from medalbench.data.integrity import check_data, is_unverified
 from medalbench.data.layout import DataDir, Prepared
 from medalbench.submissions.contract import Answers, read_predictions
 
@@ -42,7 +43,7 @@ class Grader:
     def grade(self, path: Path | None) -> Grade:
         """Never raises: what goes wrong is the Grade's `status` and `message`."""
         try:
-            _ = self._prepared  # Unprepared data is our fault, even if the file is missing too.
+            _ = self._prepared  # Unprepared or damaged data is our fault, even if the file is missing too.
             if path is None or not path.exists():
                 return self.ungraded("missing", f"There is no file at {path}." if path else "No submission.", path)
             exact, repairs = score_of(path, self.competition, self.answers)
@@ -81,6 +82,7 @@ class Grader:
             is_lower_better=self.competition.metric.lower_is_better,
             created_at=datetime.now().isoformat(),
             edition=self.competition.edition,
+            revision=self.competition.revision,
             medal_source=self.competition.facts.medal_source,
         )
         try:
@@ -94,6 +96,7 @@ class Grader:
                 teams=leaderboard.teams if leaderboard else None,
                 percentile=0.0 if leaderboard else None,
             )
+            grade = replace(grade, revision=self._prepared.revision, unverified=self._unverified)
             manifest = self._prepared.stored_manifest
         except (MedalbenchError, OSError):
             return grade
@@ -129,7 +132,13 @@ class Grader:
 
     @cached_property
     def _prepared(self) -> Prepared:
-        return self._data_dir.require(self.competition, public=False)
+        prepared = self._data_dir.require(self.competition, public=False)
+        check_data(prepared)
+        return prepared
+
+    @cached_property
+    def _unverified(self) -> bool:
+        return is_unverified(self._prepared)
 
 
 def score_of(path: Path, competition: Competition, answers: Answers) -> tuple[float, tuple[str, ...]]:

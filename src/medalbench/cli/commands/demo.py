@@ -20,7 +20,7 @@ def command(
         typer.Option(metavar="RUN", help="A new folder for the run. [default: runs/demo, runs/demo-2, ...]"),
     ] = None,
     data_dir: options.DataDirOption = None,
-    edition: options.EditionOption = "v1",
+    edition: options.EditionOption = options.DEFAULT_EDITION,
 ) -> None:
     """Prepare the starter suite, run the baseline agent on it, and show the report. Needs no account or network."""
     from medalbench.results.loading import load_report

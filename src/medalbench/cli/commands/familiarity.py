@@ -26,7 +26,7 @@ def command(
     run: Annotated[Path | None, typer.Option(help="A run or grading reports, to correlate with.")] = None,
     plot: Annotated[Path | None, typer.Option(help="With --run: a .png, .svg or .pdf to write.")] = None,
     data_dir: options.DataDirOption = None,
-    edition: options.EditionOption = "v1",
+    edition: options.EditionOption = options.DEFAULT_EDITION,
     competitions_dir: options.CompetitionsDirOption = None,
     json: options.JsonOption = False,
 ) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from medalbench.catalog import Catalog
-from medalbench.cli.options import CompetitionsDirOption, DataDirOption, EditionOption, parse_edition
+from medalbench.cli.options import CompetitionsDirOption, DataDirOption, PreparedEditionOption, parse_edition
 from medalbench.core.progress import counting, tell
 from medalbench.core.text import counted
 
@@ -14,7 +14,7 @@ def command(
     submission: Annotated[Path, typer.Option(help="JSON lines, each with competition_id and submission_path.")],
     output_dir: Annotated[Path, typer.Option(help="Where to write TIMESTAMP_grading_report.json.")],
     data_dir: DataDirOption = None,
-    edition: EditionOption = "v1",
+    edition: PreparedEditionOption = None,
     competitions_dir: CompetitionsDirOption = None,
 ) -> None:
     """Grade a list of submissions into the reference's grading report. Exits with 1 if any entry is an `error`."""
@@ -22,7 +22,7 @@ def command(
     from medalbench.grading.batch import grade_entries
     from medalbench.grading.reference_format import read_entries, write_grading_report
 
-    chosen_edition = parse_edition(edition)
+    chosen_edition = None if edition is None else parse_edition(edition)
     entries = read_entries(submission)
     output_dir.mkdir(parents=True, exist_ok=True)
     with counting("Grading", len(entries)) as advance:

@@ -21,7 +21,7 @@ def command(
     list_file: options.ListOption = None,
     as_json: options.JsonOption = False,
     data_dir: options.DataDirOption = None,
-    edition: options.EditionOption = "v1",
+    edition: options.EditionOption = options.DEFAULT_EDITION,
     competitions_dir: options.CompetitionsDirOption = None,
 ) -> None:
     """List competitions, with complexity, size, metric, known flaws, and whether they are prepared."""

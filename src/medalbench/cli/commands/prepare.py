@@ -27,7 +27,8 @@ def command(
     ] = None,
     offline: Annotated[bool, typer.Option("--offline", help="Use no network; also MEDALBENCH_OFFLINE=1.")] = False,
     skip_verification: Annotated[
-        bool, typer.Option("--skip-verification", help="Do not compare with the published checksums.")
+        bool,
+        typer.Option("--skip-verification", help="Accept data without the published checksums; its grades are marked."),
     ] = False,
     keep_raw: Annotated[bool, typer.Option("--keep-raw", help="Keep what was downloaded from Kaggle.")] = False,
     answers_only: Annotated[bool, typer.Option("--answers-only", help="Keep just what grading needs.")] = False,
@@ -36,10 +37,10 @@ def command(
     ] = None,
     workers: Annotated[int, typer.Option(min=1, help="Competitions to prepare at once.")] = 2,
     data_dir: options.DataDirOption = None,
-    edition: options.EditionOption = "v1",
+    editions: options.EditionsOption = None,
     competitions_dir: options.CompetitionsDirOption = None,
 ) -> None:
-    """Turn downloads into the agent's data and hidden answers. Repeating it goes on where it stopped."""
+    """Turn downloads into the agent's data and hidden answers. Repeating it goes on, and repairs damage."""
     from medalbench.data.batch import PrepareOptions, prepare_all
     from medalbench.data.layout import DataDir
 
@@ -47,7 +48,7 @@ def command(
     selected = catalog.select(Selection(ids, suites, lite, everything, list_file))
     with _leaving_at_once_on_ctrl_c():
         outcomes = prepare_all(
-            [catalog.get(competition_id, options.parse_edition(edition)) for competition_id in selected],
+            catalog.get_all(selected, editions or ()),
             data,
             PrepareOptions(
                 source=source,

@@ -53,4 +53,6 @@ V1 = Competition(
     ),
 )
 
-CORRECTED = V1.corrected(errata=("The training clips cover two days, and the test clips the two days after them.",))
+CORRECTED = V1.corrected(
+    same_files=True, errata=("The training clips cover two days, and the test clips the two days after them.",)
+)

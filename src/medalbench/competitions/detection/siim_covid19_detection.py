@@ -74,6 +74,7 @@ V1 = Competition(
 )
 
 CORRECTED = V1.corrected(
+    same_files=True,
     contract=Contract(TextKey("id"), {"PredictionString": BOXES}),
     metric=Metric(V1.metric.name, partial(voc_mean_average_precision, threshold=0.5)),
     errata=("The key column is named `id`. A blank `PredictionString` predicts nothing.",),

@@ -57,5 +57,5 @@ V1 = Competition(
 )
 
 CORRECTED = V1.corrected(
-    errata=("A `prediction_id` joins the patient and the side with an underscore, as in `10008_L`.",)
+    same_files=True, errata=("A `prediction_id` joins the patient and the side with an underscore, as in `10008_L`.",)
 )

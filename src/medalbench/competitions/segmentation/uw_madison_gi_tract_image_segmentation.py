@@ -96,6 +96,7 @@ V1 = Competition(
 )
 
 CORRECTED = V1.corrected(
+    same_files=True,
     metric=Metric(V1.metric.name, dice_and_hausdorff),
     answers=_answers(SCAN + "/" + pl.col("class"), "image_width"),
     errata=(

@@ -64,6 +64,7 @@ V1 = Competition(
 )
 
 CORRECTED = V1.corrected(
+    same_files=True,
     contract=Contract(TextKey("Id"), {"Predicted": Runs()}),
     errata=("There are two training fragments and one test fragment, `a`. The submission has that one row.",),
 )

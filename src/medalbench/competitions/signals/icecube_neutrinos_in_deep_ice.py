@@ -87,7 +87,8 @@ V1 = Competition(
 )
 
 CORRECTED = V1.corrected(
+    same_files=True,
     errata=(
         "The test set has about 13 million events. The sample, `sample_submission.csv`, and your submission are CSV.",
-    )
+    ),
 )

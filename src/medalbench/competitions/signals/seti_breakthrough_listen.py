@@ -38,4 +38,4 @@ V1 = Competition(
     ),
 )
 
-CORRECTED = V1.corrected(contract=Contract(TextKey("id"), {"target": Number()}))
+CORRECTED = V1.corrected(same_files=True, contract=Contract(TextKey("id"), {"target": Number()}))

@@ -41,4 +41,4 @@ V1 = Competition(
     ),
 )
 
-CORRECTED = V1.corrected(errata=("No prediction may be negative; raise such values to 0.",))
+CORRECTED = V1.corrected(same_files=True, errata=("No prediction may be negative; raise such values to 0.",))

@@ -28,4 +28,4 @@ V1 = Competition(
     flaws=(BOUNDED_AUC, CROWDED_LEADERBOARD),
 )
 
-CORRECTED = V1.corrected(contract=Contract(NumberKey("id"), {"target": Number()}))
+CORRECTED = V1.corrected(same_files=True, contract=Contract(NumberKey("id"), {"target": Number()}))

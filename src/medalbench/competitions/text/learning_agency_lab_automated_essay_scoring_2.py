@@ -36,4 +36,6 @@ V1 = Competition(
     ),
 )
 
-CORRECTED = V1.corrected(contract=Contract(TextKey("essay_id"), {"score": Label(MARKS)}), metric=KAPPA_BY_VALUE)
+CORRECTED = V1.corrected(
+    same_files=True, contract=Contract(TextKey("essay_id"), {"score": Label(MARKS)}), metric=KAPPA_BY_VALUE
+)

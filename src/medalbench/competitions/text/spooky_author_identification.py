@@ -29,4 +29,6 @@ V1 = Competition(
     flaws=(ROWS_NOT_RESCALED, EPSILON_CLIP),
 )
 
-CORRECTED = V1.corrected(contract=rescaled_rows(TextKey("id"), *SHARES), metric=KAGGLE_MULTICLASS_LOG_LOSS)
+CORRECTED = V1.corrected(
+    same_files=True, contract=rescaled_rows(TextKey("id"), *SHARES), metric=KAGGLE_MULTICLASS_LOG_LOSS
+)

@@ -53,5 +53,6 @@ V1 = Competition(
 )
 
 CORRECTED = V1.corrected(
-    errata=("There is no hidden test set. The plays in test/ are new, and are the ones that are scored.",)
+    same_files=True,
+    errata=("There is no hidden test set. The plays in test/ are new, and are the ones that are scored.",),
 )

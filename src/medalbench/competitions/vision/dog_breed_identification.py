@@ -44,5 +44,5 @@ V1 = Competition(
 )
 
 CORRECTED = V1.corrected(
-    contract=rescaled_rows(TextKey("id")), metric=KAGGLE_MULTICLASS_LOG_LOSS, errata=(FOLDERS_ERRATUM,)
+    same_files=True, contract=rescaled_rows(TextKey("id")), metric=KAGGLE_MULTICLASS_LOG_LOSS, errata=(FOLDERS_ERRATUM,)
 )

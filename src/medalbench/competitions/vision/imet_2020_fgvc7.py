@@ -31,4 +31,4 @@ V1 = Competition(
     flaws=(UNKNOWN_LABELS_FREE, misdescribed("The description calls the metric F1 in one place and F2 in another.")),
 )
 
-CORRECTED = V1.corrected(metric=MICRO_F1, errata=("The metric is micro-averaged F1, not F2.",))
+CORRECTED = V1.corrected(same_files=True, metric=MICRO_F1, errata=("The metric is micro-averaged F1, not F2.",))

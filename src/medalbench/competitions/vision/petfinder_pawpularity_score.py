@@ -40,6 +40,7 @@ V1 = Competition(
 )
 
 CORRECTED = V1.corrected(
+    same_files=True,
     contract=Contract(TextKey("Id"), {"Pawpularity": Number()}),
     errata=(
         "Predict the score itself, not a probability. Put no space after a comma.",

@@ -40,6 +40,7 @@ V1 = Competition(
 )
 
 CORRECTED = V1.corrected(
+    same_files=True,
     task=f"{TASK} The score is the mean of each photograph's F1.",
     metric=MEAN_ROW_F1,
     errata=("The header is `image,labels`, with no space.", NO_HIDDEN_TEST_ERRATUM),

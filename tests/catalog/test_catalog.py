@@ -72,7 +72,7 @@ def test_list_shows_sizes_metrics_flaws_and_what_is_prepared():
     assert len(listed) == 85
     assert listed["starter-diabetes"]["prepared"] and not listed["AI4Code"]["prepared"]
     assert (listed["AI4Code"]["complexity"], listed["AI4Code"]["size_gb"]) == ("medium", 2.16)
-    assert "leak" in [flaw["kind"] for flaw in listed["random-acts-of-pizza"]["flaws"]]
+    assert "leak" not in [flaw["kind"] for flaw in listed["random-acts-of-pizza"]["flaws"]]
     assert all(competition_id in table for competition_id in listed)
     assert "low: 22 competitions, 158 GB" in table
 

@@ -14,7 +14,15 @@ DATA = ["--data-dir", "data", "--edition", "corrected"]
 @pytest.fixture(autouse=True)
 def prepared(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    call("prepare", "-c", SPACESHIP, "--source", write_downloads(tmp_path / "zips", SPACESHIP), *DATA)
+    call(
+        "prepare",
+        "-c",
+        SPACESHIP,
+        "--source",
+        write_downloads(tmp_path / "zips", SPACESHIP),
+        "--skip-verification",
+        *DATA,
+    )
 
 
 def test_a_data_directory_in_an_unknown_home_is_a_usage_error():
@@ -28,7 +36,7 @@ def test_a_damaged_manifest_stops_no_listing_and_has_a_remedy(tmp_path):
     (folder / "manifest.json").write_text("{")
 
     assert "dev: 1 competition, 1 prepared" in call("list", "-c", SPACESHIP, *DATA).stdout
-    assert f"Remove {folder} and prepare it again" in call("validate", ANSWERS, SPACESHIP, *DATA).stderr
+    assert "Repair it with: medalbench prepare" in call("validate", ANSWERS, SPACESHIP, *DATA).stderr
 
 
 def test_swapped_arguments_are_recognised():

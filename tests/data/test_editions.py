@@ -15,7 +15,7 @@ from medalbench.data.batch import PrepareOptions, prepare_all
 from medalbench.data.layout import DataDir
 from medalbench.grading import Grader
 from tests.support.cli import call
-from tests.support.downloads import PATENTS, SPACESHIP, SPOOKY, small_download, tree, write_downloads
+from tests.support.downloads import PATENTS, SPACESHIP, SPOOKY, tree, write_downloads
 from tests.support.specimens import for_each_specimen
 
 V1, CORRECTED = ["--edition", "v1"], ["--edition", "corrected"]
@@ -67,8 +67,6 @@ def test_one_copy_serves_both_where_only_the_metric_differs(data, first, second)
 
 
 def test_both_editions_come_from_one_download(kaggle, data):
-    kaggle.downloads[PATENTS] = small_download(PATENTS)
-
     done = call("prepare", "-c", PATENTS, "--skip-verification", *CORRECTED, *V1)
 
     assert done.stdout.startswith("2 prepared") and len(kaggle.storage_requests()) == 1

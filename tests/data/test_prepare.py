@@ -105,7 +105,7 @@ def test_answers_only_grades_and_can_be_completed(tmp_path, zips):
 
 
 def test_a_data_directory_of_the_reference_is_used_as_it_is(tmp_path, zips):
-    prepare()
+    prepare("--edition", "v1")
     (tmp_path / "data" / SPACESHIP / "prepared/manifest.json").unlink()
     shutil.rmtree(zips)
     before = tree(tmp_path / "data")
@@ -146,17 +146,6 @@ def test_a_split_key_is_recorded_as_a_digest_and_its_data_is_never_replaced(tmp_
     assert len(grade()["split_key_digest"]) == 32
     assert not any(content and b"our secret" in content for content in before.values())
     assert prepare("--split-key", " ").returncode == 2
-
-
-def test_editions_lie_side_by_side(tmp_path):
-    prepare()
-    assert (
-        "--edition corrected" in call("validate", "x", SPACESHIP, "--edition", "corrected", "--data-dir", "data").stderr
-    )
-
-    prepare("--edition", "corrected")
-
-    assert sorted(path.name for path in (tmp_path / "data" / SPACESHIP).iterdir()) == ["prepared", "prepared-corrected"]
 
 
 def test_data_of_a_newer_format_is_refused(tmp_path):

@@ -14,7 +14,9 @@ def test_real_downloads_and_submissions(tmp_path):
     downloads, submissions = need_shared("real", "downloads"), need_shared("real", "submissions")
     ids = [path.stem for path in downloads.glob("*.zip")]
 
-    done = medalbench("prepare", "-c", ",".join(ids), "--source", downloads, "--data-dir", tmp_path, timeout=580)
+    done = medalbench(
+        "prepare", "-c", ",".join(ids), "--source", downloads, "--data-dir", tmp_path, "--edition", "v1", timeout=580
+    )
 
     assert done.returncode == 0, done.stderr
     assert [json.loads(path.read_text())["verified"] for path in tmp_path.glob("*/prepared/manifest.json")] == [

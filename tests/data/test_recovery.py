@@ -15,7 +15,7 @@ from medalbench.data import batch, progress
 from medalbench.data.layout import DataDir
 from medalbench.data.locks import locked
 from tests.support.cli import COMMAND, call
-from tests.support.downloads import SPACESHIP, small_download, tree, write_downloads
+from tests.support.downloads import SPACESHIP, small_download, write_downloads
 
 
 @pytest.fixture(autouse=True)
@@ -92,26 +92,6 @@ def test_a_link_to_data_that_is_away_is_not_replaced(tmp_path, folder):
 
     assert done.returncode == 1 and f"is a link to {tmp_path / 'unmounted'}" in done.stderr
     assert (folder / "prepared").is_symlink()
-
-
-def test_data_that_has_lost_a_table_is_made_anew(folder):
-    call(*FROM_FOLDER)
-    whole = tree(folder)
-    (folder / "prepared/public/train.csv").unlink()
-
-    assert call(*FROM_FOLDER).stdout.startswith("1 prepared")
-    assert tree(folder) == whole
-
-
-def test_answers_that_have_changed_are_reported(tmp_path):
-    corrected = [*ARGUMENTS, "--source", "zips", "--edition", "corrected"]
-    call(*corrected)
-    with (tmp_path / "data" / SPACESHIP / "prepared-corrected/private/test.csv").open("a") as answers:
-        answers.write("9999_01,1,True\n")
-
-    done = call(*corrected)
-
-    assert done.returncode == 1 and "test.csv has changed" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +18,7 @@ from medalbench.core.split_key import digest_of
 from medalbench.data.downloads import Downloads, is_offline
 from medalbench.data.existing import is_stale, is_usable, verify_existing
 from medalbench.data.install import clear_the_way, install, opened
+from medalbench.data.integrity import DamagedDataError
 from medalbench.data.layout import DataDir
 from medalbench.data.locks import locked
 from medalbench.data.progress import PreparationProgress
@@ -50,13 +52,17 @@ class Outcome:
 def prepare_all(
     competitions: Sequence[Competition], data_dir: DataDir, options: PrepareOptions | None = None
 ) -> list[Outcome]:
-    """Each competition's outcome, in order. Progress and warnings go to standard error."""
+    """Each competition's outcome, in order. Editions that follow each other share one download.
+
+    Progress and warnings go to standard error.
+    """
     options = options or PrepareOptions()
     with PreparationProgress() as progress:
         batch = _Batch(data_dir, options, progress)
         batch.ask_kaggle_first(competitions)
         pool = ThreadPoolExecutor(options.workers)
-        work = [pool.submit(batch.prepare, competition) for competition in competitions]
+        by_id = groupby(competitions, lambda competition: competition.id)
+        work = [pool.submit(batch.prepare_editions, list(editions)) for _, editions in by_id]
         try:
             while wait(work, _SECONDS_BETWEEN_LINES).not_done:
                 progress.log()
@@ -67,7 +73,7 @@ def prepare_all(
             raise
         finally:
             pool.shutdown(wait=False)
-        return [each.result() for each in work]
+        return [outcome for each in work for outcome in each.result()]
 
 
 def prepare_own(competitions: Sequence[Competition], data_dir: DataDir) -> None:
@@ -94,6 +100,9 @@ class _Batch:
         self._texts = Texts(options.reference_dir, offline=offline)
         self._space = Reservations()
         self._refused: dict[str, MedalbenchError] = {}
+        # What is known about each prepared folder, since a check may read millions of names.
+        self._usable: set[Path] = set()
+        self._damage: dict[Path, str] = {}
 
     def ask_kaggle_first(self, competitions: Sequence[Competition]) -> None:
         """Find every refusal before the first download, so that the user can see to them all meanwhile."""
@@ -104,9 +113,18 @@ class _Batch:
                     wanted.append(competition.id)
         if not wanted:
             return
-        self._refused = self._downloads.refusals(wanted)
+        self._refused = self._downloads.refusals(list(dict.fromkeys(wanted)))
 
-    def prepare(self, competition: Competition) -> Outcome:
+    def prepare_editions(self, editions: Sequence[Competition]) -> list[Outcome]:
+        """Editions of one competition. Its download is kept until all of them are there."""
+        labels = [f"{one.id} ({one.edition})" if len(editions) > 1 else one.id for one in editions]
+        outcomes = list(map(self._prepare_and_tell, editions, labels))
+        if {outcome.state for outcome in outcomes} - {"already prepared"} == {"prepared"}:
+            with suppress(OSError):
+                self._downloads.release(editions[0])
+        return outcomes
+
+    def _prepare_and_tell(self, competition: Competition, label: str) -> Outcome:
         started = time.monotonic()
         try:
             outcome = self._prepare(competition)
@@ -117,7 +135,7 @@ class _Batch:
             with suppress(OSError):
                 (self._data_dir.root / competition.id).rmdir()
         took = f" in {format_duration(time.monotonic() - started)}" if outcome.state == "prepared" else ""
-        tell("\n  warning: ".join([f"{competition.id}: {outcome.state}{took}", *outcome.warnings]))
+        tell("\n  warning: ".join([f"{label}: {outcome.state}{took}", *outcome.warnings]))
         return outcome
 
     def _prepare(self, competition: Competition) -> Outcome:
@@ -129,11 +147,17 @@ class _Batch:
                 if not self._is_usable(competition):
                     return Outcome(competition.id, "prepared", self._make(competition))
         prepared = self._data_dir.locate(competition)
+        if competition.grading_differs:  # So that grading knows that both editions are in use.
+            prepared.link_shared_copy()
         warnings = verify_existing(prepared) if self._options.verify else []
         return Outcome(competition.id, "already prepared", warnings + self._fetch_texts(competition))
 
     def _make(self, competition: Competition) -> list[str]:
         options, prepared = self._options, self._data_dir.locate(competition)
+        if prepared.folder in self._damage:
+            tell(f"{self._damage[prepared.folder]} Repairing it.")
+        # A repair never takes the agent's files away.
+        answers_only = options.answers_only and not prepared.public.is_dir()
         clear_the_way(prepared)  # Before any check of free space.
         with self._progress.step(f"{competition.id}: downloading") as step:
             download = self._downloads.fetch(competition, step.update) if competition.from_kaggle else None
@@ -143,7 +167,7 @@ class _Batch:
             warnings = self._fetch_texts(competition)
             size = sum(archive.sizes.values())
             # Without the public files, what remains is the room for unpacking.
-            needed = round(size * (competition.disk_factor - options.answers_only))
+            needed = round(size * (competition.disk_factor - answers_only))
             with (
                 self._space.reserve(prepared.folder.parent, max(needed, 0), f"Preparing {competition.id}"),
                 self._progress.step(f"{competition.id}: preparing") as step,
@@ -152,12 +176,12 @@ class _Batch:
                     prepared,
                     archive,
                     verify=options.verify,
-                    answers_only=options.answers_only,
+                    answers_only=answers_only,
                     split_key=options.split_key,
                     extras=extras,
                     on_written=step.advance,
                 )
-        self._downloads.release(competition)
+        prepared.link_shared_copy()
         return warnings
 
     def _fetch_texts(self, competition: Competition) -> list[str]:
@@ -165,7 +189,15 @@ class _Batch:
 
     def _is_usable(self, competition: Competition) -> bool:
         prepared = self._data_dir.locate(competition)
-        return is_usable(prepared, answers_only=self._options.answers_only, split_key=self._options.split_key)
+        options = self._options
+        try:
+            if prepared.folder in self._usable or is_usable(
+                prepared, answers_only=options.answers_only, split_key=options.split_key
+            ):
+                self._usable.add(prepared.folder)
+        except DamagedDataError as error:
+            self._damage[prepared.folder] = error.cause
+        return prepared.folder in self._usable
 
 
 def _explained(error: Exception) -> MedalbenchError:

@@ -5,15 +5,17 @@ from msgspec import structs
 from medalbench.competitions.steps.archives import FolderArchive
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.files import DamagedFileError, write_record
-from medalbench.core.progress import tell
 from medalbench.core.split_key import digest_of
 from medalbench.data.checksums import verify_checksums
-from medalbench.data.integrity import DamagedDataError, check_data
+from medalbench.data.integrity import check_data
 from medalbench.data.layout import MANIFEST, Prepared
 
 
 def is_usable(prepared: Prepared, *, answers_only: bool, split_key: str | None) -> bool:
-    """Whether the data that is asked for is there, whole and current. Data of another split is never replaced."""
+    """Whether the data that is asked for is there, whole and current. Data of another split is never replaced.
+
+    Raises DamagedDataError for data that must be repaired.
+    """
     try:
         manifest = prepared.stored_manifest
     except DamagedFileError:
@@ -31,11 +33,7 @@ def is_usable(prepared: Prepared, *, answers_only: bool, split_key: str | None) 
         )
     if is_stale(prepared) or prepared.is_outdated or not (answers_only or prepared.has_public_files()):
         return False
-    try:
-        check_data(prepared, public=not answers_only)
-    except DamagedDataError as error:
-        tell(f"{error.cause} It will be made again.")
-        return False
+    check_data(prepared, public=not answers_only)
     return True
 
 

@@ -1,14 +1,17 @@
 """A run's competitions and their prepared data."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from medalbench.catalog import Catalog
 from medalbench.catalog.lookup import SUITES
 from medalbench.catalog.own import answer_paths
 from medalbench.competitions.competition import Competition
-from medalbench.core.errors import UsageError
+from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.core.files import DamagedFileError
 from medalbench.core.text import counted
-from medalbench.data.descriptions import describe
+from medalbench.data.descriptions import describe, require_official
+from medalbench.data.integrity import DamagedDataError, check_data
 from medalbench.data.layout import DataDir, NotPreparedError, Prepared
 from medalbench.episode.spec import CompetitionRecord, Placement, Spec
 from medalbench.grading import Grader
@@ -26,6 +29,7 @@ class Sources:
         self._identity = spec.identity
         self._catalog = Catalog([Path(folder) for folder in spec.placement.competitions_dirs])
         self._data = DataDir.at(spec.placement.data_dir)
+        self._checked: set[str] = set()
 
     def competition(self, competition_id: str) -> Competition:
         return self._catalog.get(competition_id, self._identity.edition)
@@ -34,7 +38,12 @@ class Sources:
         return Grader(self.competition(competition_id), self._data)
 
     def prepared(self, competition_id: str, *, public: bool = True) -> Prepared:
-        return self._data.require(self.competition(competition_id), public=public)
+        """The data, checked against its manifest. Public folders are walked only the first time."""
+        prepared = self._data.require(self.competition(competition_id), public=public)
+        check_data(prepared, public=public, quick=competition_id in self._checked)
+        if public:
+            self._checked.add(competition_id)
+        return prepared
 
     def prepare_own(self) -> None:
         """A user's competition brings its own data, so it needs no `prepare`, at first or after an edit."""
@@ -45,18 +54,33 @@ class Sources:
             prepare_own(own, self._data)
 
     def records(self) -> dict[str, CompetitionRecord]:
-        """What the data is now. If any is not prepared, one error says how to prepare them all."""
+        """What the data is now. If any is absent, outdated or damaged, one error says how to prepare them all."""
         records, missing = {}, {}
         for competition_id in self._identity.competitions:
             try:
-                records[competition_id] = self._record(self.prepared(competition_id))
-            except NotPreparedError as error:
+                records[competition_id] = self._record(self._current(competition_id))
+            except (NotPreparedError, DamagedDataError, DamagedFileError) as error:
                 missing[competition_id] = error
         if missing:
             raise self._unprepared(missing)
         return records
 
-    def _unprepared(self, missing: dict[str, NotPreparedError]) -> UsageError:
+    def require_official_descriptions(self) -> None:
+        """For a user who asked for them by name, so that the brief may not stand in."""
+        for competition in map(self.competition, self._identity.competitions):
+            require_official(self._data.locate(competition))
+
+    def _current(self, competition_id: str) -> Prepared:
+        prepared = self.prepared(competition_id)
+        if prepared.is_outdated:
+            raise NotPreparedError(
+                f"{prepared.folder} holds revision {prepared.revision} of {competition_id}, "
+                f"and new runs take revision {prepared.competition.revision}.",
+                f"Prepare it with: {prepared.prepare_command()}",
+            )
+        return prepared
+
+    def _unprepared(self, missing: Mapping[str, MedalbenchError]) -> UsageError:
         (first, problem), *others = missing.items()
         whole = (suite for suite in SUITES if set(self._catalog.suite(suite)) == set(self._identity.competitions))
         suite = next(whole, None) if others else None
@@ -66,7 +90,7 @@ class Sources:
 
     def submission_bytes(self) -> int:
         """About the least that the run's submissions will take: each is as large as its sample."""
-        places = map(self.prepared, self._identity.competitions)
+        places = [self._data.locate(self.competition(name)) for name in self._identity.competitions]
         samples = [place.public / place.competition.sample for place in places if place.competition.sample]
         return self._identity.seeds * sum(sample.stat().st_size for sample in samples)
 

@@ -28,7 +28,7 @@ def command(
     offline: Annotated[bool, typer.Option("--offline", help="Use no network; also MEDALBENCH_OFFLINE=1.")] = False,
     skip_verification: Annotated[
         bool,
-        typer.Option("--skip-verification", help="Accept data without the published checksums; its grades are marked."),
+        typer.Option("--skip-verification", help="Skip the published checksums. Every grade says so."),
     ] = False,
     keep_raw: Annotated[bool, typer.Option("--keep-raw", help="Keep what was downloaded from Kaggle.")] = False,
     answers_only: Annotated[bool, typer.Option("--answers-only", help="Keep just what grading needs.")] = False,

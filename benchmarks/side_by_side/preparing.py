@@ -24,7 +24,7 @@ def compare(bench: Bench) -> None:
         path.write_text(text)
     (download,) = bench.workloads(download=True).glob("downloads/*.zip")
     print_header("side", "s", "MB", "output, MB", "peak on disk")
-    offline = [*OURS, "prepare", "--offline", "--source", download.parent]
+    offline = [*OURS, "prepare", "--edition", "v1", "--offline", "--source", download.parent]
     ours, our_peak, our_files = _measure(bench, "ours", offline, download)
     peer, _, peer_files = _measure(bench, "peer", [*bench.peer, "prepare"], download)
     same = our_files == peer_files

@@ -11,7 +11,7 @@ IDS = ["spaceship-titanic", NOMAD, "spooky-author-identification", "leaf-classif
 @pytest.mark.slow
 def test_the_baseline_beats_the_median_on_four_real_competitions_and_wins_a_medal(tmp_path):
     need_program("bwrap")
-    shared = ["-c", ",".join(IDS), "--data-dir", tmp_path / "data"]
+    shared = ["-c", ",".join(IDS), "--data-dir", tmp_path / "data", "--edition", "v1"]
     prepared = medalbench("prepare", *shared, "--source", need_shared("real", "downloads"), "--offline")
     assert prepared.returncode == 0, prepared.stderr
     done = medalbench("run", *shared, "--agent", "baseline", "--workers", 2, "--out", tmp_path / "run", timeout=550)

@@ -107,5 +107,5 @@ def test_editions_share_a_split_and_a_key_changes_it(stored):
         return (stored.root / data / "own" / folder / "public" / "test.csv").read_text()
 
     plain = test_rows("a", "prepared")
-    assert test_rows("a", "prepared-corrected", "--edition", "corrected") == plain
+    assert test_rows("v1", "prepared", "--edition", "v1") == plain
     assert test_rows("b", "prepared", "--split-key", "k") == test_rows("c", "prepared", "--split-key", "k") != plain

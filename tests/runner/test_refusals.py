@@ -22,7 +22,6 @@ LOCAL_MODEL = ["--model", "mine", "--model-url", "http://127.0.0.1:9/v1"]
     [
         (["-c", "starter-diabets"], "no competition named", "Did you mean starter-diabetes"),
         (["-c", "spaceship-titanic"], "spaceship-titanic is not prepared", "prepare -c spaceship-titanic"),
-        (["--edition", "corrected"], "not prepared in edition corrected", "--edition corrected"),
         (["--seeds", 0], "--seeds is 0", "1 or more"),
         (["--workers", 0], "--workers is 0", "1 or more"),
         (["--gpus", -1], "--gpus is -1", "0 or more"),

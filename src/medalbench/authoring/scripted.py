@@ -96,7 +96,7 @@ def load_scripted(folder: Path, competition_id: str, edition: Edition = "v1") ->
         medals=medals,
         settings=f"{stated.key} {list(stated.columns)} {metric.name} {metric.lower_is_better} {stated.medals}",
     )
-    first = replace(first, finish=finish, flaws=(_REPLAYABLE,))
+    first = replace(first, finish=finish, flaws=(_REPLAYABLE,), same_files=False)
     return first if edition == "v1" else first.corrected(prepare=prepare_unguessably)
 
 

@@ -81,7 +81,7 @@ def find_own_competitions(directories: Sequence[Path], taken: Callable[[str], bo
             _warn(f"{folder} is ignored, because {competition_id} is a built-in competition. Give it another id.")
         else:
             places.setdefault(competition_id, []).append(folder)
-    return {name: partial(_in_edition, cache(partial(_load, name, folders))) for name, folders in places.items()}
+    return {name: cache(partial(_load, name, folders)) for name, folders in places.items()}
 
 
 def _found(directories: Sequence[Path]) -> Iterator[tuple[str, Path | None]]:
@@ -111,7 +111,7 @@ def _of_packages() -> Iterator[tuple[str, Path | None]]:
         yield entry.name, next(filter(holds_competition, folders), None)
 
 
-def _load(competition_id: str, folders: list[Path | None]) -> "Competition":
+def _load(competition_id: str, folders: list[Path | None], edition: Edition) -> "Competition":
     from medalbench.authoring.declaration import check_id
     from medalbench.authoring.declared import load_declared
     from medalbench.authoring.generated.folder import load_generated
@@ -138,11 +138,6 @@ def _load(competition_id: str, folders: list[Path | None]) -> "Competition":
     check_id(competition_id)
     if competition.id != competition_id:
         raise UsageError(f"{folder} is offered as {competition_id}, and its id is {competition.id}.", "Use one name.")
-    return competition
-
-
-def _in_edition(load: Callable[[], "Competition"], edition: Edition) -> "Competition":
-    competition = load()
     return competition if edition == "v1" else competition.corrected()
 
 

@@ -81,9 +81,7 @@ def install(
             known_leaks=leaks,
             leaderboard_digest=leaderboard_digest(draft),
         )
-        write_record(
-            draft.folder / MANIFEST, manifest
-        )  # Without it, `describe` would take the draft for the reference's.
+        write_record(draft.folder / MANIFEST, manifest)
         if not answers_only:
             # A copy that both editions share holds no errata. A run lays its own description over this one.
             described = replace(competition, errata=()) if competition.same_files else competition

@@ -60,7 +60,11 @@ class Workshop:
         self.root.mkdir(exist_ok=True)
         self.out, self.data = self.root / "competitions" / "own", self.root / "data"
         self.flags = ("--competitions-dir", self.out.parent, "--data-dir", self.data)
-        self.public = self.data / "own" / "prepared" / "public"
+
+    @property
+    def public(self):
+        folder = self.data / "own"
+        return folder / ("prepared" if (folder / "prepared").exists() else "prepared-corrected") / "public"
 
     def try_new(self, table, target, *flags, name="own"):
         """`table` is a path, or rows."""
@@ -85,7 +89,7 @@ class Workshop:
         (self.out / name).write_text(text.replace(old, new, 1), encoding="utf-8")
 
     def grader(self):
-        return Grader(Catalog([self.out]).get("own"), DataDir(self.data))
+        return Grader(Catalog([self.out]).get("own", "corrected"), DataDir(self.data))
 
     def grade(self, rows):
         (self.root / "submission.csv").write_text(csv_of(rows), encoding="utf-8")

@@ -27,6 +27,7 @@ nav:
       - bundles.md
   - Programming:
       - python.md
+      - Your own sandbox or executor: plugins.md
       - from-the-reference.md
   - Reference:
       - cli.md

@@ -13,3 +13,5 @@ from .results.report import Report as Report
 from .store.reader import Run as Run
 
 __version__: str
+from .api.runs import resume as resume
+from .runner.config import RunConfig as RunConfig

@@ -2,9 +2,9 @@ import pytest
 
 from medalbench.catalog import Catalog
 from medalbench.core.records import Grade
+from medalbench.episode.records import Snapshot
 from medalbench.episode.spec import CompetitionRecord, Limits
 from medalbench.gateway.events import Usage
-from medalbench.store.records import Snapshot
 from medalbench.submissions.repairs import Repair
 from tests.support.cli import call
 from tests.support.reports import add_audit, note, prose, report_json, write_reference_report

@@ -1,14 +1,28 @@
 """One attempt, from what the agent is given to what is recorded."""
 
+import errno
 import json
+import os
+import subprocess
 
 import pytest
 
 from medalbench.core.files import file_digest
+from medalbench.episode import staging
 from medalbench.store.reader import load_run
-from tests.support.cli import call
+from tests.support.cli import COMMAND, call
 from tests.support.running import HAND_IN, ID, Gate, arguments, in_background, output_of, predict, run
 from tests.support.sandbox_processes import marked_processes, new_mark, wait_until
+
+FAULTY_SANDBOX = """
+from medalbench.plugins import Bubblewrap
+
+class OnceBroken(Bubblewrap):
+    def start(self, request):
+        if request.log.parent.name == "try-1":
+            1 / 0
+        return super().start(request)
+"""
 
 
 def test_an_attempt_is_graded_and_its_work_is_kept(tmp_path):
@@ -59,7 +73,7 @@ def test_each_way_of_ending_is_final_and_what_is_there_is_graded(tmp_path):
     assert "is a link" in attempts[3].grade.message
     assert "of disk, over its 2 MiB" in attempts[4].result.detail
     assert attempts[6].files.output.stat().st_size < 1.1 * 2**20
-    assert attempts[0].result.limits.items() >= {"disk": "enforced", "memory": "enforced", "cpus": "advisory"}.items()
+    assert attempts[0].result.limits.items() >= {"disk": "sampled", "memory": "enforced", "cpus": "advisory"}.items()
 
     assert call("resume", tmp_path).returncode == 0
     assert [attempt.tries for attempt in load_run(tmp_path).attempts] == [1] * 7
@@ -115,7 +129,60 @@ def test_an_obfuscated_attempt_sees_no_name_of_its_competition(tmp_path_factory,
     seen = attempt.files.output.read_text().lower()
     assert [name in seen for name in (ID, "kaggle")] == [description == "official"] * 2
     assert attempt.grade.status == "graded"
-    assert "competition-named" not in attempt.result.gaps
+
+
+def test_data_that_cannot_be_hidden_is_refused(tmp_path, monkeypatch):
+    def link(*_):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    words = arguments(tmp_path / "run", "true", "--description", "obfuscated")
+    monkeypatch.setattr(os, "link", link)
+    monkeypatch.setattr(staging, "_MOST_COPIED", 100)
+
+    done = call(*words)
+
+    assert (done.returncode, "Give --scratch a folder on the data's file system" in done.stderr) == (2, True)
+
+
+def test_a_secret_is_masked_wherever_the_agent_puts_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("NAMED", "s3cr3t-value")
+    script = """printf ${NAMED:0:3}; sleep 0.2; echo "${NAMED:3} $WANDB_KEY"; echo $NAMED | tee code/$NAMED.py logs/log
+        echo $NAMED > submission/submission.csv; bash validate_submission.sh; curl -s http://$NAMED.example/
+        ln -s $NAMED code/link-$NAMED; sleep 0.4"""
+    flags = ["--secret", "NAMED", "--set", "WANDB_KEY=typed-key", "--snapshot-every", "0.1s"]
+    (attempt,) = run(tmp_path, script, *flags)
+
+    assert output_of(tmp_path).startswith("************ *********\n************\n")
+    assert (attempt.files.logs / "log").read_text() == "************\n"
+    assert attempt.snapshots[-1].status == "invalid"
+    stored = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert [path for path in stored if b"s3cr3t" in path.read_bytes() or "s3cr3t" in path.name] == []
+
+
+def test_the_validator_and_the_grader_agree_on_a_link(tmp_path):
+    script = """cp data/sample_submission.csv best.csv; ln -s /home/best.csv submission/submission.csv
+        bash validate_submission.sh; curl -sF file=@submission/submission.csv $VALIDATION_URL; echo
+        bash validate_submission.sh best.csv"""
+    (attempt,) = run(tmp_path, script)
+
+    verdicts = [json.loads(line)["result"] for line in output_of(tmp_path).splitlines()]
+    assert verdicts == [*[f"Submission invalid! {attempt.grade.message}"] * 2, "Submission is valid."]
+    assert "It points to /home/best.csv" in attempt.grade.message
+
+
+def test_a_crash_of_ours_stores_its_traceback_and_is_tried_again(tmp_path):
+    (tmp_path / "faulty.py").write_text(FAULTY_SANDBOX)
+    words = arguments(tmp_path / "run", HAND_IN, "--sandbox", "faulty:OnceBroken", "--verbose")
+
+    done = subprocess.run(
+        [*COMMAND, *map(str, words)], env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True
+    )
+
+    (attempt,) = load_run(tmp_path / "run").attempts
+    assert (done.returncode, attempt.tries, attempt.grade.status) == (0, 2, "graded"), done.stderr
+    assert "ZeroDivisionError" in attempt.restarts[0].reason
+    assert "faulty.py" in attempt.directory.try_dir(1).traceback.read_text()
+    assert "INFO medalbench.episode.episode: " in done.stderr
 
 
 def test_a_secret_enters_only_when_named_and_is_not_stored(tmp_path, monkeypatch):

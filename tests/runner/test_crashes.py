@@ -1,20 +1,17 @@
 """Kills at random moments, and a disk that really fills."""
 
 import contextlib
-import os
 import random
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import psutil
 import pytest
 
 from medalbench.store.reader import load_run
 from tests.support.cli import COMMAND
-from tests.support.needs import need_program
-from tests.support.running import HAND_IN, Gate, arguments, in_background, marked_environment, states
+from tests.support.running import HAND_IN, Gate, arguments, in_background, marked_environment, small_disk, states
 from tests.support.sandbox_processes import marked_processes, new_mark, wait_until
 
 pytestmark = pytest.mark.slow
@@ -68,21 +65,14 @@ def kill_at_a_random_moment(runner, moments):
 
 
 @pytest.fixture
-def small_disk(tmp_path):
-    """A 32 MiB disk in a mount namespace: its path there, the words that enter it, and its path from here."""
-    (disk := tmp_path / "disk").mkdir()
-    user = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
-    script = f"mount -t tmpfs -o size=32m tmpfs {disk} && echo up && cat"
-    command = [need_program("unshare"), *user, "--mount", "bash", "-c", script]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as holder:
-        assert holder.stdout.readline() == "up\n"
-        enter = ["nsenter", f"--target={holder.pid}", "--mount", *(user and ["--user", "--preserve-credentials"])]
-        yield disk, enter, Path(f"/proc/{holder.pid}/root{disk}")
+def disk_of_its_own(tmp_path):
+    with small_disk(tmp_path) as disk:
+        yield disk
 
 
 @pytest.mark.parametrize("scratch_on_it", [False, True])
-def test_a_full_disk_loses_no_attempt_whose_agent_has_ended(tmp_path, small_disk, scratch_on_it):
-    disk, enter, outside = small_disk
+def test_a_full_disk_loses_no_attempt_whose_agent_has_ended(tmp_path, disk_of_its_own, scratch_on_it):
+    disk, enter, outside = disk_of_its_own
     gate, out = Gate(tmp_path), outside / "run"
     gate.open(0)
     agent = f"{HAND_IN}; head -c 1M /dev/zero > /home/code/model; {gate.wait}"

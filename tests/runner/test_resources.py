@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from medalbench.episode.spec import GIB, AgentIdentity, CompetitionRecord, Identity, Limits
-from medalbench.runner import holds, machine
+from medalbench.episode.spec import GIB, AgentIdentity, CompetitionRecord, Identity, Limits, Placement
+from medalbench.runner import machine, pauses
 from medalbench.runner.preset import PAPER, departures
 from medalbench.sandboxes.hardware import Hardware
 from medalbench.store.reader import load_run
@@ -69,7 +69,7 @@ def test_workers_get_cores_of_their_own_and_the_rest_queue(monkeypatch, limits, 
     monkeypatch.setattr(machine, "usable_cores", lambda: [2, 3, 4, 5, 6])
     monkeypatch.setattr(machine, "this_machine", lambda: Hardware(cpus=5, memory_bytes=10 * GIB))
 
-    assert [cores for cores, _ in machine.shares(limits, workers)] == expected
+    assert [share.cores for share in machine.shares(limits, Placement(data_dir="", workers=workers))] == expected
 
 
 def test_attempts_on_a_cluster_node_claim_different_cores(monkeypatch):
@@ -117,12 +117,12 @@ def test_no_attempt_starts_while_the_provider_is_down(tmp_path):
 
 
 def test_a_provider_that_stays_down_ends_the_run(tmp_path, monkeypatch):
-    monkeypatch.setattr(holds, "_FIRST_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(pauses, "_FIRST_OUTAGE_SECONDS", 0)
     with ModelServer([Fail(503)]) as server:
         done = call(*arguments(tmp_path, ASK_MODEL, "--seeds", 2, "--model", "m", "--model-url", server.url))
 
     assert (done.returncode, states(tmp_path)) == (1, ["harness_error", "waiting"])
-    assert "Check the key and the URL" in done.stderr
+    assert "Check the key, the credit and the URL" in done.stderr
 
 
 def test_a_wrong_key_ends_the_run_without_waiting(tmp_path):
@@ -130,7 +130,7 @@ def test_a_wrong_key_ends_the_run_without_waiting(tmp_path):
         done = call(*arguments(tmp_path, ASK_MODEL, "--seeds", 2, "--model", "m", "--model-url", server.url))
 
     assert (done.returncode, states(tmp_path)) == (1, ["harness_error", "waiting"])
-    assert "OPENAI_API_KEY" in done.stderr
+    assert "--model-key" in done.stderr
     assert "Waiting" not in done.stderr
 
 

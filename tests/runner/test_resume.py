@@ -9,9 +9,8 @@ import psutil
 import pytest
 
 from medalbench.core.files import write_record
-from medalbench.runner.loop import MOST_RESTARTS
+from medalbench.runner.scheduler import MOST_RESTARTS
 from medalbench.store.reader import load_run
-from medalbench.store.records import Pending
 from tests.support.cli import call
 from tests.support.model_server import Fail, ModelServer
 from tests.support.running import (
@@ -58,18 +57,30 @@ def test_scenario_resume(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "how", [signal.SIGKILL, *(pytest.param(how, marks=pytest.mark.slow) for how in (signal.SIGINT, signal.SIGTERM))]
+    "how",
+    [
+        "with its worker",
+        *(
+            pytest.param(how, marks=pytest.mark.slow)
+            for how in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL)
+        ),
+    ],
 )
-def test_a_stopped_run_leaves_no_process_and_goes_on(tmp_path, how):
+def test_a_stopped_run_leaves_no_process_keeps_the_work_and_goes_on(tmp_path, how):
     gate, out, scratch = Gate(tmp_path), tmp_path / "run", tmp_path / "scratch"
     gate.open(0)
-    words = arguments(out, f"{gate.wait}; {HAND_IN}", *gate.flags, "--seeds", 2, "--scratch", scratch)
+    script = f"{HAND_IN}; echo model > code/train.py; echo loss > logs/train.log; {gate.wait}"
+    words = arguments(out, script, *gate.flags, "--seeds", 2, "--scratch", scratch)
     with in_background(*words) as runner:
         gate.await_agents(out, 1)
         assert "Another medalbench is at work" in call("resume", out).stderr
         seen = json.loads(call("status", out, "--json").stdout)
         assert (seen["active"], seen["states"]) == (True, {"finished": 1, "running": 1})
         family = psutil.Process(runner.pid).children(recursive=True)
+        if how == "with its worker":
+            runner.send_signal(signal.SIGSTOP)
+            family[0].kill()
+            how = signal.SIGKILL
         runner.send_signal(how)
         runner.wait()
         assert how == signal.SIGKILL or (runner.returncode, "medalbench resume" in runner.said()) == (130, True)
@@ -83,6 +94,9 @@ def test_a_stopped_run_leaves_no_process_and_goes_on(tmp_path, how):
         [],
         ["interrupted"],
     ]
+    first = load_run(out).attempts[1].directory.try_dir(1)
+    assert [(first.code / "train.py").read_text(), (first.logs / "train.log").read_text()] == ["model\n", "loss\n"]
+    assert first.submission.is_file()
     assert list(scratch.iterdir()) == []
 
 
@@ -107,7 +121,7 @@ def test_restarts_after_a_lost_worker_are_bounded(tmp_path):
         assert "harness_error" in runner.said()
 
     (attempt,) = load_run(out).attempts
-    assert (attempt.result.outcome, attempt.grade.status) == ("harness_error", "error")
+    assert (attempt.result.outcome, attempt.grade.status) == ("harness_error", "missing")
     assert [restart.kind for restart in attempt.restarts] == ["lost"] * MOST_RESTARTS
     assert not attempt.directory.result.exists()
     assert alive() == list((tmp_path / "s").iterdir()) == []
@@ -179,7 +193,9 @@ def test_a_crash_after_the_agent_ended_repeats_only_the_grading(attempt, tmp_pat
     if not collected:
         home.mkdir(parents=True)
         files.submission.parent.rename(home / "submission")
-    write_record(files.pending, Pending(result=attempt.result, workspace=str(home.parent), collected=collected))
+    # As release 0.1.0 left it.
+    pending = {"format_version": 1, "result": attempt.result, "workspace": str(home.parent), "collected": collected}
+    write_record(files.pending, pending)
     files.end.unlink()
     attempt.directory.result.unlink()
 

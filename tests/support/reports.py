@@ -7,9 +7,9 @@ import msgspec
 
 from medalbench.catalog import Catalog
 from medalbench.core.records import Grade
+from medalbench.episode.records import Snapshot, now
 from medalbench.gateway.events import ModelCall, Usage
 from medalbench.store.layout import AttemptDir, add_numbered
-from medalbench.store.records import Snapshot, now
 from medalbench.store.reviews import Audit, AuditFinding, Check
 from tests.support.cli import call
 from tests.support.runs import grade_of, write_attempt, write_run

@@ -2,7 +2,9 @@
 
 import os
 import subprocess
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 
@@ -44,7 +46,7 @@ def run(out, command, *flags):
 @contextmanager
 def in_background(*words, prefix=(), env=None):
     """The command in a process of its own, whose `said()` is its output so far."""
-    with os.fdopen(os.memfd_create("output"), "r") as output:
+    with tempfile.TemporaryFile("a+") as output:
         process = subprocess.Popen(
             [*prefix, *COMMAND, *map(str, words)], stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=env
         )
@@ -91,3 +93,16 @@ def marked_environment():
         return [p for p in psutil.process_iter(["environ"]) if (p.info["environ"] or {}).get("TEST_MARK") == mark]
 
     return {**os.environ, "TEST_MARK": mark}, alive
+
+
+@contextmanager
+def small_disk(tmp_path):
+    """A 32 MiB disk in a mount namespace: its path there, the words that enter it, and its path from here."""
+    (disk := tmp_path / "disk").mkdir()
+    user = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
+    script = f"mount -t tmpfs -o size=32m tmpfs {disk} && echo up && cat"
+    command = [need_program("unshare"), *user, "--mount", "bash", "-c", script]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as holder:
+        assert holder.stdout.readline() == "up\n"
+        enter = ["nsenter", f"--target={holder.pid}", "--mount", *(user and ["--user", "--preserve-credentials"])]
+        yield disk, enter, Path(f"/proc/{holder.pid}/root{disk}")

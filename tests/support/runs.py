@@ -3,11 +3,12 @@
 import hashlib
 
 from medalbench.core.records import Grade
+from medalbench.episode.records import now
 from medalbench.episode.spec import AgentIdentity, CompetitionRecord, Identity, Placement, Spec
 from medalbench.sandboxes.hardware import Hardware
 from medalbench.store.layout import AttemptDir, names_in, try_numbers
 from medalbench.store.reader import read_run_record
-from medalbench.store.records import Plan, Result, RunRecord, Start, now
+from medalbench.store.records import Plan, Result, RunRecord, Start
 from medalbench.store.writer import close_try, open_try, write_run_record
 
 _SCORES = {"gold": 0.95, "silver": 0.85, "bronze": 0.75, "median": 0.6, "none": 0.4}

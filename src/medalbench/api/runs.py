@@ -1,13 +1,11 @@
 """Running agents, and reading their results."""
 
-import os
-from collections.abc import Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from medalbench.api.arguments import AnyPath, Names, Paths, as_names, as_path, as_paths, catalog_of, selection_of
 from medalbench.core.errors import UsageError
-from medalbench.core.records import Edition, parse_edition
+from medalbench.core.files import expand_home
+from medalbench.runner.config import RunConfig
 from medalbench.store import reader
 from medalbench.store.reader import Run
 
@@ -15,77 +13,29 @@ if TYPE_CHECKING:
     from medalbench.results.report import Report
 
 
-def run(
-    competitions: Names | None = None,
-    *,
-    out: AnyPath,
-    suite: str | None = None,
-    agent: AnyPath | None = None,
-    command: str | None = None,
-    settings: Mapping[str, object] | None = None,
-    seeds: int = 1,
-    description: str = "official",
-    preset: str | None = None,
-    time_limit: str | float | None = None,
-    snapshot_every: str | float | None = None,
-    cpus: int | None = None,
-    memory: str | None = None,
-    gpus: int | None = None,
-    sandbox: str = "auto",
-    image: str | None = None,
-    env: AnyPath | None = None,
-    network: str | None = None,
-    model: Names | None = None,
-    model_url: Names | None = None,
-    max_cost: float | None = None,
-    max_tokens: int | None = None,
-    workers: int | None = None,
-    executor: str | None = None,
-    edition: Edition = "v1",
-    data_dir: AnyPath | None = None,
-    competitions_dir: Paths | None = None,
-) -> Run:
+def run(competitions: Names | None = None, *, config: RunConfig | AnyPath | None = None, **options: Any) -> Run:
     """Run an agent as `medalbench run` does, and return the run when it has ended.
 
-    Each argument is the flag of the same name; `settings` is `--set`, and a duration may be a number of seconds.
+    The options are the fields of `RunConfig`. They override `config`, which is one of those or a YAML file.
     """
-    from medalbench.runner.options import RunOptions
-    from medalbench.runner.start import start_run
+    from medalbench.runner.run import start_run
 
-    options = RunOptions(
-        competitions=catalog_of(competitions_dir).select(selection_of(competitions, suite)),
-        out=Path(out),
-        agent=None if agent is None else os.fspath(agent),
-        command=command,
-        settings=[f"{name}={value}" for name, value in (settings or {}).items()],
-        seeds=seeds,
-        description=description,
-        preset=preset,
-        time_limit=None if time_limit is None else str(time_limit),
-        snapshot_every=None if snapshot_every is None else str(snapshot_every),
-        cpus=cpus,
-        memory=memory,
-        gpus=gpus,
-        sandbox=sandbox,
-        image=image,
-        env=as_path(env),
-        network=network,
-        models=as_names(model),
-        model_urls=as_names(model_url),
-        max_cost=max_cost,
-        max_tokens=max_tokens,
-        workers=workers,
-        executor=executor,
-        edition=parse_edition(edition),
-        data_dir=as_path(data_dir),
-        competitions_dirs=as_paths(competitions_dir),
-    )
-    return start_run(options)
+    base = config if isinstance(config, RunConfig) else RunConfig.from_file(expand_home(config)) if config else None
+    given = RunConfig.from_mapping({"competitions": competitions, **options})
+    return start_run(base.overridden_by(given) if base else given)
+
+
+def resume(run: Run | AnyPath, *, redo: Names | None = None, reason: str = "", **options: Any) -> Run:
+    """Finish a run that was stopped, as `medalbench resume` does and with its options."""
+    from medalbench.runner.run import resume_run
+
+    path = run.path if isinstance(run, Run) else expand_home(run)
+    return resume_run(path, RunConfig.from_mapping(options), as_names(redo), reason)
 
 
 def load_run(path: AnyPath) -> Run:
     """Read a run directory, whether the run has ended or not."""
-    return reader.load_run(Path(path).expanduser())
+    return reader.load_run(expand_home(path))
 
 
 def report(

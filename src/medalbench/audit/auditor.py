@@ -16,10 +16,10 @@ from medalbench.core.errors import UsageError, unknown_name
 from medalbench.core.files import DamagedFileError
 from medalbench.core.records import AttemptId
 from medalbench.core.text import excerpt
+from medalbench.episode.records import now
 from medalbench.grading.reference_format import Entry
 from medalbench.store.layout import add_numbered
 from medalbench.store.reader import Attempt, Run
-from medalbench.store.records import now
 from medalbench.store.reviews import (
     Audit,
     AuditSummary,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from medalbench.core.text import printable
 from medalbench.runner.display import format_status, shown_path
-from medalbench.runner.driving import require_complete
+from medalbench.runner.run import require_complete
 from medalbench.store.reader import Run
 from medalbench.store.status import status_of
 

@@ -1,6 +1,7 @@
 """What a run measures (its identity) and where it happens (its placement)."""
 
 import hashlib
+import os
 import tempfile
 from pathlib import Path
 from typing import Literal
@@ -8,6 +9,7 @@ from typing import Literal
 import msgspec
 
 from medalbench.agents.agent import Agent
+from medalbench.core.masking import is_key_name
 from medalbench.core.records import Edition, MedalSource
 from medalbench.gateway.settings import Budget, GatewaySettings, ModelRoute, parse_network
 
@@ -29,6 +31,14 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     log_bytes: int = GIB // 4
     max_cost: float | None = None
     max_tokens: int | None = None
+
+
+class Share(msgspec.Struct, frozen=True, kw_only=True):
+    """The part of a machine that one attempt is given."""
+
+    cores: tuple[int, ...] = ()
+    gpus: tuple[str, ...] = ()
+    disk_bytes: int | None = None
 
 
 class AgentIdentity(msgspec.Struct, frozen=True, kw_only=True):
@@ -60,10 +70,12 @@ class Identity(msgspec.Struct, frozen=True, kw_only=True):
     secrets: tuple[str, ...] = ()
     preset: str | None = None
     declarations: tuple[str, ...] = ()
+    # Set for a third party's sandbox that says of itself that it does not isolate.
+    unisolated: bool = False
 
     @property
     def isolated(self) -> bool:
-        return self.sandbox != "none"
+        return self.sandbox != "none" and not self.unisolated
 
     @property
     def attempts(self) -> int:
@@ -114,6 +126,17 @@ class Spec(msgspec.Struct, frozen=True):
         limits = self.identity.limits
         budget = Budget(max_tokens=limits.max_tokens, max_cost=limits.max_cost)
         return GatewaySettings(self.placement.routes, parse_network(self.identity.network), budget)
+
+    def secret_variables(self) -> dict[str, str]:
+        """The variables of this process that hold the agent's secrets and the providers' keys."""
+        names = [*self.identity.secrets, *(route.key_variable for route in self.placement.routes)]
+        return {name: os.environ[name] for name in names if name and name in os.environ}
+
+    def secret_values(self) -> list[str]:
+        """What is masked in all that an attempt stores: those variables, and settings that are named like a key."""
+        launch = self.identity.agent.launch
+        settings = launch.kwargs | launch.env_vars
+        return [*self.secret_variables().values(), *(settings[name] for name in settings if is_key_name(name))]
 
 
 def _stated(value: object) -> object:

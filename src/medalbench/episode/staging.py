@@ -3,6 +3,7 @@
 import math
 import os
 import shutil
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from medalbench.competitions.task import task_of
+from medalbench.core.errors import UsageError
 from medalbench.core.files import to_json
 from medalbench.core.quantities import format_size
 from medalbench.core.text import counted
@@ -17,7 +19,7 @@ from medalbench.data.descriptions import describe
 from medalbench.data.layout import Prepared
 from medalbench.episode.instructions import instructions
 from medalbench.episode.sources import answer_folders
-from medalbench.episode.spec import GIB, Spec
+from medalbench.episode.spec import GIB, Share, Spec
 from medalbench.sandboxes.hardware import this_machine, visible_gpus
 from medalbench.sandboxes.protocol import GATEWAY_URL, Mount, Request
 
@@ -32,8 +34,7 @@ class Stage:
     prepared: Prepared
     seed: int
     workspace: Path
-    cores: Sequence[int]
-    gpus: Sequence[str]
+    share: Share
 
     @property
     def obfuscated(self) -> bool:
@@ -69,15 +70,11 @@ class Stage:
             gateway=self.socket,
             log=log,
             max_log_size=limits.log_bytes,
-            cores=self.cores,
+            cores=self.share.cores,
             memory=limits.memory_bytes,
             shm_size=limits.shm_bytes,
-            gpus=self.gpus,
+            gpus=self.share.gpus,
         )
-
-    def gaps(self, request: Request) -> tuple[str, ...]:
-        """The data's own path names the competition."""
-        return ("competition-named",) if self.obfuscated and request.data == self.prepared.public else ()
 
     def _texts(self) -> dict[str, str]:
         task = task_of(self.prepared.competition, self.prepared.public)
@@ -101,33 +98,44 @@ class Stage:
 
     def _hardware(self) -> str:
         machine = this_machine()
-        names = {gpu.id: gpu.name for gpu in visible_gpus()} if self.gpus else {}
-        models = ", ".join(sorted({names[device] for device in self.gpus if device in names}))
-        gpus = f"{counted(len(self.gpus), 'GPU')} ({models})" if models else counted(len(self.gpus), "GPU")
+        names = {gpu.id: gpu.name for gpu in visible_gpus()} if self.share.gpus else {}
+        models = ", ".join(sorted({names[device] for device in self.share.gpus if device in names}))
+        gpus = f"{counted(len(self.share.gpus), 'GPU')} ({models})" if models else counted(len(self.share.gpus), "GPU")
         memory = format_size(self.spec.identity.limits.memory_bytes or machine.memory_bytes)
-        cores = counted(len(self.cores) or machine.cpus, "CPU core")
-        return f"{cores}, {memory} of memory, {gpus if self.gpus else 'no GPU'}"
+        cores = counted(len(self.share.cores) or machine.cpus, "CPU core")
+        return f"{cores}, {memory} of memory, {gpus if self.share.gpus else 'no GPU'}"
 
     def _data(self) -> Path:
         """A mount table shows host paths, so an obfuscated task's data is mounted from a folder of neutral name."""
+        if not self.obfuscated:
+            return self.prepared.public
         mirror = self.workspace / "files"
-        return mirror if self.obfuscated and _mirror(self.prepared.public, mirror) else self.prepared.public
+        check_can_hide(self.prepared.public, self.workspace)
+        shutil.copytree(self.prepared.public, mirror, copy_function=_link_or_copy)
+        return mirror
 
 
-def _mirror(source: Path, target: Path) -> bool:
-    """Link the files, or copy those that cannot be linked. False if that would copy too much."""
-    room = _MOST_COPIED
-    for folder, _, names in os.walk(source, followlinks=True):
-        copy = target / Path(folder).relative_to(source)
-        copy.mkdir()
-        for name in names:
-            file = Path(folder, name).resolve()
+def check_can_hide(public: Path, scratch: Path) -> None:
+    """Refuse to obfuscate data that can neither be linked into the scratch folder nor copied in reasonable time."""
+    files = (Path(folder, name).resolve() for folder, _, names in os.walk(public, followlinks=True) for name in names)
+    copied = 0
+    with tempfile.TemporaryDirectory(dir=scratch) as trial:
+        for file in files:
             try:
-                os.link(file, copy / name)
+                os.link(file, Path(trial, "link"))
+                return
             except OSError:
-                room -= file.stat().st_size
-                if room < 0:
-                    shutil.rmtree(target)
-                    return False
-                shutil.copy2(file, copy / name)
-    return True
+                copied += file.stat().st_size
+            if copied > _MOST_COPIED:
+                raise UsageError(
+                    f"An obfuscated task's data must not be mounted from {public}, whose path the agent could read. "
+                    f"It is over {format_size(_MOST_COPIED)}, and cannot be hard-linked into the scratch folder.",
+                    "Give --scratch a folder on the data's file system, as a user who owns the data.",
+                )
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    try:
+        os.link(Path(source).resolve(), target)
+    except OSError:
+        shutil.copy2(source, target)

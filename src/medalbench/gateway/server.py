@@ -5,7 +5,7 @@ import select
 import socket
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
@@ -77,10 +77,6 @@ class Gateway:
         fault = self._faults.current()
         return fault and msgspec.structs.replace(fault, message=self._mask(fault.message))
 
-    @property
-    def outage(self) -> ProviderFault | None:
-        return self.provider_fault()
-
     def confirms(self, fault: ProviderFault) -> bool:
         """False only for a doubtful fault whose provider answers a plain request now. It may take a minute."""
         from medalbench.gateway.probe import probe
@@ -104,10 +100,15 @@ class Gateway:
             self._stack = stack.pop_all()
         return self
 
+    def abort(self) -> None:
+        """End without waiting for the model calls that are under way."""
+        with suppress(OSError):
+            self._stop.send(b"!")
+
     def __exit__(self, kind: object, *_: object) -> None:
         self._faults.stop()
         if kind is not None:
-            self._stop.send(b"!")
+            self.abort()
         self._stack.close()
         if self._crash and kind is None:
             raise MedalbenchError(f"The attempt's gateway failed: {self._crash!r}.") from self._crash
@@ -128,7 +129,7 @@ class Gateway:
             from medalbench.gateway.validation import Validator
 
             app = App(
-                Validator(self._validate, log, self._max_upload),
+                Validator(self._validate, log, self._max_upload, self._socket_path.parent),
                 ModelProxy(self._settings, log, self._meter, self._faults, self._attempt_id),
                 NetworkProxy(self._settings.network, log),
             )

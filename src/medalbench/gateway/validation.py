@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import tempfile
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from pathlib import Path
 
 from aiohttp import BodyPartReader, web
@@ -15,6 +16,7 @@ from medalbench.gateway.events import Validation
 from medalbench.gateway.log import EventLog
 
 _CHUNK = 2**20
+_BROKEN_UPLOAD = (ValueError, AssertionError, ConnectionError, HttpProcessingError, web.RequestPayloadError)
 _HOW = "Send the file as the multipart field `file`: curl -F file=@submission.csv $VALIDATION_URL"
 
 
@@ -23,9 +25,10 @@ class _NoFileError(Exception):
 
 
 class Validator:
-    def __init__(self, validate: Callable[[Path], Verdict], log: EventLog, max_upload: int) -> None:
+    def __init__(self, validate: Callable[[Path], Verdict], log: EventLog, max_upload: int, folder: Path) -> None:
         self._validate = validate
         self._log = log
+        self._folder = folder
         self._max_upload = max_upload
         # One at a time bounds the host's disk and memory.
         self._turn = asyncio.Lock()
@@ -33,14 +36,14 @@ class Validator:
     async def handle(self, request: web.BaseRequest) -> web.Response:
         if request.method != "POST":
             return web.json_response({"error": "Use POST.", "details": _HOW}, status=405)
-        async with self._turn:
-            with tempfile.TemporaryDirectory(prefix="medalbench-upload-") as folder:
-                try:
-                    event = await self._judge(request, Path(folder, "submission.csv"))
-                except _NoFileError:
-                    return web.json_response({"error": "No whole file arrived.", "details": _HOW}, status=400)
-                except Exception as error:
-                    event = Validation(valid=None, message=f"{type(error).__name__}: {error}")
+        try:
+            async with self._turn:
+                with tempfile.TemporaryDirectory(prefix="upload-", dir=self._folder) as folder:
+                    event = await self._judge(request, Path(folder))
+        except _NoFileError:
+            return web.json_response({"error": "No whole file arrived.", "details": _HOW}, status=400)
+        except Exception as error:
+            event = Validation(valid=None, message=f"{type(error).__name__}: {error}")
         self._log.add(event)
         if event.valid is None:
             # The cause may quote the answers or their path, so only the log has it.
@@ -49,10 +52,13 @@ class Validator:
         result = "Submission is valid." if event.valid else f"Submission invalid! {event.message}"
         return web.json_response({"result": result})
 
-    async def _judge(self, request: web.BaseRequest, path: Path) -> Validation:
+    async def _judge(self, request: web.BaseRequest, folder: Path) -> Validation:
         digest, size = hashlib.sha256(), 0
+        name, chunks = await _upload(request)
+        # The validator treats the submission itself apart from a draft.
+        path = folder / ("submission.csv" if name in (None, "submission.csv") else "draft.csv")
         with path.open("wb") as file:
-            async for chunk in _upload(request):
+            async for chunk in chunks:
                 size += len(chunk)
                 if size > self._max_upload:
                     message = f"The file is larger than the limit of {format_size(self._max_upload)}."
@@ -60,24 +66,31 @@ class Validator:
                 digest.update(chunk)
                 file.write(chunk)
         verdict = await asyncio.to_thread(self._validate, path)
-        message = verdict.message.replace(str(path), path.name)
+        message = verdict.message.replace(str(path), "submission.csv")
         return Validation(valid=verdict.valid, message=message, size=size, sha256=digest.hexdigest())
 
 
-async def _upload(request: web.BaseRequest) -> AsyncIterator[bytes]:
-    """The multipart field `file`, or else the whole body."""
-    try:
-        if not request.content_type.startswith("multipart/"):
-            if not request.body_exists and request.content_type != "text/csv":
-                raise _NoFileError
-            async for chunk in request.content.iter_chunked(_CHUNK):
-                yield chunk
-            return
+async def _upload(request: web.BaseRequest) -> tuple[str | None, AsyncIterator[bytes]]:
+    """The name and content of the multipart field `file`, or else the whole body."""
+    if not request.content_type.startswith("multipart/"):
+        if request.body_exists or request.content_type == "text/csv":
+            return None, _whole(request.content.iter_chunked(_CHUNK))
+        raise _NoFileError
+    with suppress(*_BROKEN_UPLOAD):
         async for part in await request.multipart():
             if isinstance(part, BodyPartReader) and part.name == "file":
-                while not part.at_eof():
-                    yield await part.read_chunk(_CHUNK)
-                return
-    except (ValueError, AssertionError, ConnectionError, HttpProcessingError, web.RequestPayloadError) as error:
-        raise _NoFileError from error
+                return part.filename, _whole(_chunks_of(part))
     raise _NoFileError
+
+
+async def _chunks_of(part: BodyPartReader) -> AsyncIterator[bytes]:
+    while not part.at_eof():
+        yield await part.read_chunk(_CHUNK)
+
+
+async def _whole(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    try:
+        async for chunk in chunks:
+            yield chunk
+    except _BROKEN_UPLOAD as error:
+        raise _NoFileError from error

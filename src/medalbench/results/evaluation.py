@@ -12,11 +12,13 @@ from medalbench.core.errors import UsageError
 from medalbench.core.quantities import format_duration, format_size
 from medalbench.core.records import AttemptId, Edition, Grade
 from medalbench.core.text import counted
+from medalbench.episode.outcome import Outcome
+from medalbench.episode.records import Snapshot
 from medalbench.episode.spec import AgentIdentity, CompetitionRecord, Limits
 from medalbench.results.statistics import Outcomes
 from medalbench.sandboxes.hardware import Hardware
 from medalbench.store.reader import Attempt, Run
-from medalbench.store.records import Outcome, Restart, Snapshot
+from medalbench.store.records import Restart
 from medalbench.store.reviews import AuditSummary
 from medalbench.submissions.repairs import beyond_the_reference
 

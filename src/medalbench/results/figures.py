@@ -15,9 +15,9 @@ from medalbench.competitions.medals import thresholds_of
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.records import Grade, MedalSource
 from medalbench.data.layout import DataDir
+from medalbench.episode.records import Snapshot
 from medalbench.results.evaluation import Evaluation, GradedAttempt, thresholds_in
 from medalbench.results.statistics import Outcomes, Rate, bootstrap_interval, rate
-from medalbench.store.records import Snapshot
 
 
 class Rates(msgspec.Struct, frozen=True, kw_only=True):

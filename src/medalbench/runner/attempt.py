@@ -1,139 +1,270 @@
-"""One attempt, as one function of a job. This machine, Ray and Slurm only decide where it is called."""
+"""One try of an attempt: an Episode that is tied to its folder in the run directory, and survives a crash."""
 
-import os
-import shutil
+import errno
+import hashlib
+import logging
+import signal
+import socket
 import threading
+import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
-from medalbench.core.errors import MedalbenchError
-from medalbench.core.files import read_record, write_record
-from medalbench.episode.sources import Sources
-from medalbench.episode.spec import Limits, Spec
-from medalbench.episode.staging import Stage
-from medalbench.gateway.events import Usage, read_usage
-from medalbench.gateway.server import Gateway
-from medalbench.runner.finishing import finish
-from medalbench.runner.job import Job, ungraded_result
+from medalbench.core.files import write_record
+from medalbench.episode.episode import Episode, Spending
+from medalbench.episode.grading import GuardedGrader, grade_snapshots
+from medalbench.episode.outcome import decide
+from medalbench.episode.records import Collected, Ending, Evidence, Fault, now
+from medalbench.episode.spec import Share, Spec
+from medalbench.gateway.events import read_usage
+from medalbench.runner.costs import RunCost, spent_before
+from medalbench.runner.executors.protocol import Job
 from medalbench.runner.preflight import check_same_image
-from medalbench.runner.supervision import AbandonedError, Supervisor
-from medalbench.sandboxes.choice import sandbox_named
-from medalbench.sandboxes.hardware import this_machine
-from medalbench.sandboxes.protocol import Sandbox
-from medalbench.sandboxes.workspace import disk_usage, remove_workspace
-from medalbench.store.locks import beat, sign_off, working_on
+from medalbench.sandboxes.workspace import remove_workspace
+from medalbench.store.layout import AttemptDir
+from medalbench.store.locks import working_on
+from medalbench.store.pending import read_pending
 from medalbench.store.reader import read_if_whole, read_run_record
-from medalbench.store.records import FORMAT_VERSION, Pending, RunRecord, Start, now
+from medalbench.store.records import Pending, Progress, Result, RunRecord, Start
+from medalbench.store.writer import close_try, reserve_space, write_pending
 
-_RESERVE_BYTES = 2**18
-_FULL_BYTES = 2**20
+logger = logging.getLogger(__name__)
+Value = TypeVar("Value")
 
-
-def run_job(job: Job, stop: threading.Event) -> None:
-    """Take the try as far as its `end.json`, from wherever it stands. Setting `stop` abandons a running agent."""
-    files = job.files
-    record = read_run_record(Path(job.run))
-    start = read_record(files.start, Start, newest_version=FORMAT_VERSION)
-    with working_on(files):
-        pending = read_if_whole(files.pending, Pending)
-        if pending is None:
-            # An agent never starts twice in one try, whatever a cluster requeues, nor after the try was given up.
-            if files.progress.exists() or job.attempt.try_dir(job.try_number + 1).path.exists():
-                return
-            pending = _run_agent(job, record, start, stop)
-        if pending is not None:
-            finish(job, record, pending)
+# Heartbeats slow down as an attempt ages, to spare a shared file system.
+_QUICKEST_BEAT_SECONDS, _SLOWEST_BEAT_SECONDS = 1.0, 15.0
+_SHUTDOWN_SECONDS = 1.0
+# How long a local try waits for a full disk. On a cluster it waits for good, as its work lies on that node alone.
+FULL_DISK_SECONDS = 10.0
 
 
-def _run_agent(job: Job, record: RunRecord, start: Start, stop: threading.Event) -> Pending | None:
-    files = job.files
-    beat(files, 0.0, Usage())
-    # Room for the agent's ending, should the disk fill meanwhile. Random bytes, since file systems compress zeros.
-    files.reserve.write_bytes(os.urandom(_RESERVE_BYTES))
-    workspace = start.placement.workspaces(record.run_id) / job.name
-    result = replace(ungraded_result(job, record, start.restarts), hardware=this_machine())
-    try:
-        pending = _supervised(job, record, start, Pending(result=result, workspace=str(workspace)), stop)
-    except AbandonedError:
-        pending = None
-    except Exception as error:
-        detail = str(error) if isinstance(error, MedalbenchError | OSError) else f"medalbench failed: {error!r}"
-        failed = replace(result, detail=detail, ended_at=now(), usage=read_usage(files.events))
-        pending = None if stop.wait(0.5) else Pending(result=failed, workspace=str(workspace))
-    files.reserve.unlink(missing_ok=True)
-    if pending is None:
-        remove_workspace(workspace)
-        sign_off(files, read_usage(files.events))
-    else:
-        write_record(files.pending, pending)
-    return pending
-
-
-def _supervised(job: Job, record: RunRecord, start: Start, blank: Pending, stop: threading.Event) -> Pending:
-    spec, files, workspace = Spec(record.spec.identity, start.placement), job.files, Path(blank.workspace)
-    sources = Sources(spec)
-    prepared = sources.unchanged(job.competition_id, record.competitions[job.competition_id])
-    check_same_image(spec.identity)
-    sandbox = sandbox_named(spec.identity.sandbox)
-    workspace.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    workspace.mkdir(mode=0o700)
-    shutil.copytree(Path(job.run, "agent"), workspace / "home" / "agent", symlinks=True)
-    stage = Stage(spec=spec, prepared=prepared, seed=job.seed, workspace=workspace, cores=job.cores, gpus=job.gpus)
-    request = stage.request(hidden=[Path(job.run), workspace.parent], log=files.output)
-    validate = sources.grader(job.competition_id).validate
-    with Gateway(spec.gateway_settings(), stage.socket, files.events, validate=validate) as gateway:
-        supervisor = Supervisor(job, spec.identity, request, gateway, stop)
-        if stop.is_set():
-            raise AbandonedError
-        with sandbox.start(request) as handle:
-            ending = supervisor.watch(handle)
-    outage = gateway.outage
-    result = replace(
-        blank.result,
-        outcome=ending.outcome,
-        detail=ending.detail,
-        exit_code=ending.exit_code,
-        seconds=ending.seconds,
-        ended_at=now(),
-        snapshots=tuple(supervisor.snapshots),
-        usage=gateway.usage,
-        outage=supervisor.saw_outage or outage is not None,
-        limits=_enforcement(sandbox, spec.identity.limits),
-        gaps=(*sandbox.gaps, *stage.gaps(request)),
+def job_of(record: RunRecord, attempt: AttemptDir, number: int) -> Job:
+    """Any runner derives the same name. It is a digest, since the agent sees it among its mount table's paths."""
+    digest = hashlib.sha256(f"{record.run_id}/{attempt.name}/{number}".encode()).hexdigest()
+    files = attempt.try_dir(number)
+    return Job(
+        name=f"attempt-{digest[:16]}",
+        label=attempt.name,
+        function=f"{__name__}:run_try",
+        argument=msgspec.json.encode((str(attempt.run), attempt.competition_id, attempt.seed, number)).decode(),
+        folder=str(files.path),
+        done=str(files.end),
     )
-    pending = replace(blank, result=result, excuse=_disk_filled(workspace))
-    if outage is None:
-        return pending
-    excused = replace(pending, excuse=f"The provider of {outage.model} was down: {outage.reason}")
-    # Asking the provider may take a minute, and a crash meanwhile must not start the agent again.
-    with suppress(OSError):
-        write_record(files.pending, excused)
-    return excused if gateway.confirms(outage) else pending
 
 
-def _disk_filled(workspace: Path) -> str:
-    """A sentence if the workspace's disk is full, and not mostly with the agent's own files."""
-    with suppress(OSError):
-        disk = shutil.disk_usage(workspace)
-        if disk.free < _FULL_BYTES and disk_usage(workspace) < disk.total / 2:
-            return f"The disk of {workspace.parents[1]} was full."
-    return ""
+def run_try(argument: str, share: Share, stop: threading.Event) -> None:
+    """The job's function. This machine, Ray and Slurm only decide where it is called."""
+    run, competition_id, seed, number = msgspec.json.decode(argument, type=tuple[str, str, int, int])
+    Try(read_run_record(Path(run)), AttemptDir(Path(run), competition_id, seed), number, share).run(stop)
 
 
-def _enforcement(sandbox: Sandbox, limits: Limits) -> dict[str, str]:
-    """How each limit that was set is held. An agent outside a sandbox can write and connect anywhere."""
-    if_isolated = "enforced" if sandbox.isolated else "advisory"
-    held = {
-        "time": "enforced",
-        "log_size": "enforced",
-        "steps": limits.steps and "advisory",
-        "disk": limits.disk_bytes and if_isolated,
-        "max_tokens": limits.max_tokens and "enforced",
-        "max_cost": limits.max_cost and "enforced",
-        "network": if_isolated,
-        **sandbox.limits,
-        "memory": limits.memory_bytes and sandbox.limits["memory"],
-    }
-    return {name: how for name, how in held.items() if isinstance(how, str)}
+class Try:
+    """Each step after the agent's end is recorded before the next, so that a crash never starts the agent again."""
+
+    def __init__(
+        self, record: RunRecord, attempt: AttemptDir, number: int, share: Share, grader: GuardedGrader | None = None
+    ) -> None:
+        self.record, self.attempt, self.files = record, attempt, attempt.try_dir(number)
+        self.started = read_if_whole(self.files.start, Start) or Start(
+            created_at=now(), placement=record.spec.placement
+        )
+        self.pending = read_pending(self.files)
+        workspace = self.started.placement.workspaces(record.run_id) / job_of(record, attempt, number).name
+        self.episode = Episode(
+            Spec(record.spec.identity, self.started.placement),
+            attempt.competition_id,
+            attempt.seed,
+            workspace=Path(self.pending.workspace) if self.pending and self.pending.workspace else workspace,
+            artifacts=self.files,
+            share=share,
+            grader=grader,
+        )
+        self._beating = threading.Lock()
+
+    def run(self, stop: threading.Event) -> None:
+        """Run the agent, then submit. Setting `stop` abandons the agent and keeps its work."""
+        with working_on(self.files):
+            # An agent never starts twice in one try, whatever a cluster requeues, nor after the try was given up.
+            if self.files.progress.exists() or self._superseded():
+                return
+            self._when_there_is_room(lambda: reserve_space(self.files), stop)
+            self._when_there_is_room(self.beat, stop)
+            try:
+                self.start()
+                ended = self._supervise(stop)
+            except Exception as error:
+                self.episode.record_failure(error)
+                ended = True
+            ending = self.episode.end(hurry=not ended)
+            if ended and not (_may_be_shutdown(ending.evidence) and stop.wait(_SHUTDOWN_SECONDS)):
+                self._when_there_is_room(lambda: self.finish(ending), stop)
+            else:
+                self.abandon()
+
+    def start(self, command: Sequence[str] | None = None) -> None:
+        run, spec = self.attempt.run, self.episode.spec
+        check_same_image(spec.identity)
+        run_cost = RunCost(run, self.record, spec.placement.max_run_cost)
+        self.episode.start(
+            command,
+            agent_files=run / "agent",
+            expected=self.record.competitions[self.attempt.competition_id],
+            hidden=[run, self.episode.workspace.parent],
+            spending=Spending(
+                spent_before=spent_before(self.attempt, self.started.restarts),
+                may_spend=lambda: run_cost.allows_more(self.files, self.episode.usage),
+                on_cost=lambda _: self.try_to_beat(),
+            ),
+        )
+
+    def beat(self, *, abandoned: bool = False) -> None:
+        """Say that the try is alive, or that it never will be again, with what it has spent."""
+        with self._beating:
+            episode = self.episode
+            progress = Progress(
+                host=socket.gethostname(),
+                updated_at=time.time(),
+                seconds=episode.seconds,
+                usage=episode.usage,
+                snapshots=tuple(episode.snapshots),
+                provider_down=episode.provider_down,
+                abandoned=abandoned,
+            )
+            write_record(self.files.progress, progress)
+
+    def try_to_beat(self, *, abandoned: bool = False) -> None:
+        with suppress(OSError):
+            self.beat(abandoned=abandoned)
+
+    def finish(self, ending: Ending) -> Result:
+        """Collect, grade and store the result, going on from wherever an earlier call stopped."""
+        episode = self.episode
+        if self.pending is None:
+            pending = Pending(ending=ending, workspace=str(episode.workspace))
+            write_pending(self.files, pending)
+            self.pending = pending
+        if self.pending.collected is None:
+            pending = replace(self.pending, collected=episode.collect())
+            write_pending(self.files, pending)
+            self.pending = pending
+        remove_workspace(episode.workspace)
+        result = self._result(ending, self.pending.collected or Collected())
+        logger.info("%s, try %d: %s. %s", self.attempt.name, self.files.number, result.outcome, result.detail)
+        close_try(self.attempt, result)
+        return result
+
+    def abandon(self) -> None:
+        """End the try without a result. Its work goes to the run directory, or else waits for `resume`."""
+        self.episode.end(hurry=True)
+        self.files.reserve.unlink(missing_ok=True)
+        self.try_to_beat(abandoned=True)
+        self._keep_work()
+
+    def recover(self, *, out_of_memory: bool = False, give_up: str = "") -> None:
+        """Take over from a process that died. An agent that had ended gets its result, and never runs again.
+
+        One that had not keeps its work and its cost. It gets a result only if its job ran `out_of_memory`, or if there
+        is a reason to `give_up` on it.
+        """
+        pending = self.pending
+        if pending and (pending.collected or self.episode.workspace.is_dir()):
+            self.finish(pending.ending)
+            return
+        self.pending = None
+        self.files.reserve.unlink(missing_ok=True)
+        progress = read_if_whole(self.files.progress, Progress)
+        # A full disk may have kept the last calls from either record.
+        usages = [read_usage(self.files.events), *([progress.usage] if progress else [])]
+        usage = max(usages, key=lambda usage: usage.tokens)
+        if progress:
+            write_record(self.files.progress, replace(progress, usage=usage, abandoned=True))
+        if not out_of_memory and not give_up:
+            self._keep_work()
+            return
+        evidence = Evidence(
+            seconds=progress.seconds if progress else 0.0,
+            stopped_by="memory" if out_of_memory else None,
+            fault=None if out_of_memory else Fault("harness", give_up),
+        )
+        snapshots = progress.snapshots if progress else ()
+        began = self.started.created_at
+        self.finish(Ending(started_at=began, ended_at=now(), evidence=evidence, usage=usage, snapshots=snapshots))
+
+    def _supervise(self, stop: threading.Event) -> bool:
+        """Wait for the agent's end. False if the try was stopped, or given up for a later one, before that."""
+        next_beat = 0.0
+        while not self.episode.wait(0.1):
+            if stop.is_set():
+                return False
+            if (seconds := self.episode.seconds) >= next_beat:
+                next_beat = seconds + min(_QUICKEST_BEAT_SECONDS + seconds / 60, _SLOWEST_BEAT_SECONDS)
+                if self._superseded():
+                    return False
+                self.try_to_beat()
+        return True
+
+    def _result(self, ending: Ending, collected: Collected) -> Result:
+        episode, evidence = self.episode, ending.evidence
+        grade = episode.grade(collected, root=self.attempt.run)
+        outcome, detail = decide(evidence, episode.spec.identity.limits, grade.status)
+        # Snapshots are graded as they come, so these are the ones where that failed.
+        lacking = [each for each in ending.snapshots if each.digest and each.status in ("missing", "error")]
+        graded = dict(zip(lacking, grade_snapshots(episode.grader, self.files, lacking), strict=True))
+        return Result(
+            competition_id=self.attempt.competition_id,
+            seed=self.attempt.seed,
+            try_number=self.files.number,
+            identity_digest=self.record.identity_digest,
+            outcome=outcome,
+            detail=detail,
+            exit_code=evidence.exit_code,
+            started_at=ending.started_at,
+            ended_at=ending.ended_at,
+            seconds=evidence.seconds,
+            grade=grade,
+            submission_digest=collected.submission_digest,
+            snapshots=tuple(graded.get(each, each) for each in ending.snapshots),
+            usage=ending.usage,
+            outage=evidence.provider_failed,
+            restarts=self.started.restarts,
+            limits=ending.limits,
+            gpu_devices=ending.share.gpus,
+            cores=ending.share.cores,
+            hardware=ending.hardware,
+            left_out=collected.left_out,
+            gaps=ending.gaps,
+            evidence=evidence,
+        )
+
+    def _keep_work(self) -> None:
+        if self.episode.workspace.is_dir():
+            self.episode.collect()
+            remove_workspace(self.episode.workspace)
+
+    def _superseded(self) -> bool:
+        with suppress(OSError):
+            return self.attempt.try_dir(self.files.number + 1).path.exists()
+        return False
+
+    def _when_there_is_room(self, write: Callable[[], Value], stop: threading.Event) -> Value:
+        from tenacity import Retrying, retry_if_exception, stop_after_delay, stop_never, stop_when_event_set, wait_fixed
+
+        local = self.started.placement.executor == "local"
+        patient = Retrying(
+            retry=retry_if_exception(lambda error: getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT)),
+            wait=wait_fixed(1),
+            stop=stop_when_event_set(stop) | (stop_after_delay(FULL_DISK_SECONDS) if local else stop_never),
+            reraise=True,
+        )
+        return patient(write)
+
+
+def _may_be_shutdown(evidence: Evidence) -> bool:
+    """A shutdown or a preemption signals the agent and its sandbox too, and may reach them before it reaches us."""
+    signalled = evidence.exit_code in (128 + signal.SIGHUP, 128 + signal.SIGKILL, 128 + signal.SIGTERM)
+    return signalled and not evidence.stopped_by

@@ -1,5 +1,6 @@
 """A run's status as text: a table for `status`, and the live view during `run`."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 100
 _MOST_NOTES = 10
+_LAST_LINES = 10
 _LOG_EVERY_SECONDS = 600.0
 
 
@@ -69,6 +71,18 @@ def shown_path(path: Path) -> str:
     return shlex.quote(f"./{typed}" if typed.startswith("-") else typed)
 
 
+def last_lines(log: Path, count: int) -> list[str]:
+    """The last lines of a log that have any text, each as a terminal would have left it."""
+    try:
+        with log.open("rb") as file:
+            file.seek(max(0, log.stat().st_size - 2**14))
+            text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", file.read().decode(errors="replace"))
+    except OSError:
+        return []
+    lines = (line.rstrip().rpartition("\r")[2][:300] for line in text.split("\n"))
+    return [line for line in lines if line.strip()][-count:]
+
+
 def _table(rows: Sequence[AttemptStatus]) -> list[str]:
     columns = {
         "attempt": [row.name for row in rows],
@@ -109,6 +123,7 @@ class Display:
 
     def __init__(self, live: "Live | None" = None) -> None:
         self._live = live
+        self._last_lines: list[str] = []
         self._shown = time.monotonic()
 
     def say(self, text: str) -> None:
@@ -118,6 +133,13 @@ class Display:
                 self._live.console.out(printable(text), highlight=False)
             else:
                 print(printable(text), file=sys.stderr, flush=True)
+
+    def show_last_lines(self, log: Path) -> None:
+        """Show how a failed agent's output ended, unless the one before it ended the same way."""
+        lines = last_lines(log, _LAST_LINES)
+        if lines and lines != self._last_lines:
+            self.say("\n".join(f"  | {line}" for line in lines))
+        self._last_lines = lines
 
     def refresh(self, status: Callable[[], RunStatus]) -> None:
         if time.monotonic() - self._shown < (0.2 if self._live else _LOG_EVERY_SECONDS):

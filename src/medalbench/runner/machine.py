@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from medalbench.core.errors import UsageError
+from medalbench.core.files import free_space
 from medalbench.core.quantities import format_size
-from medalbench.episode.spec import Limits
+from medalbench.episode.spec import Limits, Placement, Share
 from medalbench.sandboxes.hardware import Hardware, this_machine, usable_cores, visible_gpus
 
 
@@ -24,16 +25,17 @@ def check_fits(limits: Limits) -> None:
         )
 
 
-def shares(limits: Limits, workers: int) -> list[tuple[tuple[int, ...], tuple[str, ...]]]:
-    """The cores and GPUs of each worker that there is room for. Without `--cpus`, the workers divide all the cores."""
+def shares(limits: Limits, placement: Placement) -> list[Share]:
+    """The share of each worker that there is room for. Without `--cpus`, the workers divide all the cores."""
     cores, gpus = usable_cores(), [gpu.id for gpu in visible_gpus()] if limits.gpus else []
     room = [there // needed for needed, there in _demands(limits, this_machine()).values() if needed]
-    count = max(1, min([workers, *room]))
+    count = max(1, min([placement.workers, *room]))
     each = limits.cpus or max(1, len(cores) // count)
     return [
-        (
-            tuple(cores[(index * each + offset) % len(cores)] for offset in range(each)),
-            tuple(gpus[index * limits.gpus : (index + 1) * limits.gpus]),
+        Share(
+            cores=tuple(cores[(index * each + offset) % len(cores)] for offset in range(each)),
+            gpus=tuple(gpus[index * limits.gpus : (index + 1) * limits.gpus]),
+            disk_bytes=free_space(placement.scratch_root) // count,
         )
         for index in range(count)
     ]

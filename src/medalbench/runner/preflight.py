@@ -7,13 +7,24 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from medalbench.core.errors import UsageError
-from medalbench.episode.sources import answer_folders
-from medalbench.episode.spec import Identity, Spec
-from medalbench.runner.holds import LEAST_FREE_BYTES, lack_of_space
+from medalbench.episode.sources import Sources, answer_folders
+from medalbench.episode.spec import CompetitionRecord, Identity, Spec
+from medalbench.episode.staging import check_can_hide
+from medalbench.runner.config import RunConfig
+from medalbench.runner.pauses import LEAST_FREE_BYTES, lack_of_space
 from medalbench.sandboxes.checks import check_setup
 from medalbench.sandboxes.choice import choose_sandbox, sandbox_named
 from medalbench.sandboxes.protocol import Mount
 from medalbench.store.records import RunRecord
+
+
+def check_inputs(spec: Spec, config: RunConfig) -> dict[str, CompetitionRecord]:
+    """The data and the keys. Gives what each competition's data is now."""
+    sources = Sources(spec)
+    sources.prepare_own()
+    competitions = sources.records()
+    check_keys(spec)
+    return competitions
 
 
 def check_keys(spec: Spec) -> None:
@@ -28,6 +39,10 @@ def check_machine(spec: Spec, run: Path, workers: int, stored_bytes: int = 0) ->
     if placement.executor != "local":
         return
     _check_space(placement.scratch_root, (identity.limits.disk_bytes or LEAST_FREE_BYTES) * workers)
+    if identity.description == "obfuscated":
+        placement.scratch_root.mkdir(parents=True, exist_ok=True)
+        for prepared in map(Sources(spec).prepared, identity.competitions):
+            check_can_hide(prepared.public, placement.scratch_root)
     mounts = [Mount(Path(host), inside) for inside, host in placement.mount_sources.items()]
     for mount in mounts:
         if not mount.host.exists():

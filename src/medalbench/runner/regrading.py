@@ -7,15 +7,15 @@ from importlib.metadata import version
 from medalbench.core.errors import UsageError
 from medalbench.core.files import file_digest
 from medalbench.core.records import Grade
+from medalbench.episode.grading import GuardedGrader, grade_snapshots, grade_submission
+from medalbench.episode.records import now
 from medalbench.episode.sources import Sources
 from medalbench.episode.spec import Spec
-from medalbench.grading import Grader
-from medalbench.runner.finishing import grade_snapshots, grade_try
-from medalbench.runner.options import PlacementOptions
+from medalbench.runner.config import RunConfig
 from medalbench.runner.planning import place
 from medalbench.store.layout import add_numbered
 from medalbench.store.reader import Attempt, Run
-from medalbench.store.records import Regrade, Result, now
+from medalbench.store.records import Regrade, Result
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,9 @@ class Regraded:
         return _essence(self.before) != _essence(self.after)
 
 
-def regrade(run: Run, options: PlacementOptions, say: Callable[[str], None]) -> list[Regraded]:
-    sources = Sources(Spec(run.identity, place(run.record.spec.placement, options)))
+def regrade(run: Run, config: RunConfig, say: Callable[[str], None]) -> list[Regraded]:
+    spec = Spec(run.identity, place(run.record.spec.placement, config))
+    sources = Sources(spec)
     finished: dict[str, list[Attempt]] = {}
     for attempt in run.attempts:
         if attempt.finished:
@@ -41,7 +42,7 @@ def regrade(run: Run, options: PlacementOptions, say: Callable[[str], None]) -> 
     regraded = []
     for number, (name, attempts) in enumerate(finished.items(), 1):
         say(f"Grading {name} ({number} of {len(finished)}).")
-        grader = sources.grader(name)
+        grader = GuardedGrader(spec, name)
         regraded += [_regrade(attempt, grader, digests[name]) for attempt in attempts]
     return regraded
 
@@ -58,13 +59,13 @@ def _answers_digest(sources: Sources, run: Run, competition_id: str, say: Callab
     return manifest.digest
 
 
-def _regrade(attempt: Attempt, grader: Grader, data_digest: str) -> Regraded:
+def _regrade(attempt: Attempt, grader: GuardedGrader, data_digest: str) -> Regraded:
     result, files, before = attempt.result, attempt.files, attempt.grade
     assert result and files and before
     if (file_digest(files.submission) if files.submission.is_file() else None) != result.submission_digest:
         message = f"{files.submission} is not the file that the agent handed in."
         return Regraded(attempt.name, before, grader.ungraded("error", message))
-    grade = grade_try(grader, files, attempt.directory.run, refusal=_refusal(result))
+    grade = grade_submission(grader, files, attempt.directory.run, _refusal(result))
     if grade.status != "error":
         record = Regrade(
             created_at=now(),

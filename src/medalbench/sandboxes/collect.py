@@ -16,7 +16,9 @@ from pathlib import Path, PurePosixPath
 
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.files import open_atomically
+from medalbench.core.masking import NO_MASK, Masker
 from medalbench.core.quantities import format_size
+from medalbench.core.text import printable
 
 _KINDS = {stat.S_IFLNK: "a link", stat.S_IFIFO: "a pipe", stat.S_IFSOCK: "a socket", stat.S_IFDIR: "a folder"}
 _BLOCK = 2**20
@@ -37,17 +39,34 @@ class Taken:
     left: list[str] = field(default_factory=list)
 
 
-def take_file(home: Path, name: str, target: Path, *, max_size: int) -> bool:
+def take_file(home: Path, name: str, target: Path, *, max_size: int, mask: Masker = NO_MASK) -> bool:
     """Copy `home/name` to `target` atomically. False if there is none; RefusedFileError if it cannot be taken."""
     try:
-        _copy(home, PurePosixPath(name), target, max_size, atomically=True)
+        _copy(home, PurePosixPath(name), target, max_size, mask, atomically=True)
     except FileNotFoundError:
         return False
     return True
 
 
+def check_file(home: Path, name: str) -> str:
+    """Why `take_file` would refuse what is at `home/name` for its kind, if it would."""
+    try:
+        with suppress(FileNotFoundError), _opened(home, PurePosixPath(name), stat.S_IFREG):
+            pass
+    except RefusedFileError as error:
+        return str(error)
+    return ""
+
+
 def take_tree(
-    home: Path, name: str, target: Path, *, max_size: int = 2**30, max_entries: int = 10_000, max_depth: int = 16
+    home: Path,
+    name: str,
+    target: Path,
+    *,
+    max_size: int = 2**30,
+    max_entries: int = 10_000,
+    max_depth: int = 16,
+    mask: Masker = NO_MASK,
 ) -> Taken:
     """Copy the regular files under `home/name` into `target`, as far as the limits allow."""
     target.mkdir(parents=True, exist_ok=True)
@@ -55,7 +74,8 @@ def take_tree(
     # Small files go first, so that a checkpoint cannot crowd out the code.
     for _, path in sorted(_survey(home, PurePosixPath(name), taken, max_entries, max_depth)):
         with _noting(taken, path):
-            taken.size += _copy(home, path, target / path.relative_to(name), max_size - taken.size, atomically=False)
+            copy = target / mask.text(str(path.relative_to(name)))
+            taken.size += _copy(home, path, copy, max_size - taken.size, mask, atomically=False)
             taken.files += 1
     return taken
 
@@ -120,7 +140,9 @@ def open_entry(folder: int | None, path: PurePosixPath, kind: int) -> int:
         mode = os.fstat(pinned).st_mode
         if stat.S_IFMT(mode) != kind:
             found = "a file" if stat.S_ISREG(mode) else _KINDS.get(stat.S_IFMT(mode), "a device")
-            raise RefusedFileError(f"{path} is {found}, not {_KINDS.get(kind, 'a regular file')}.")
+            target = printable(os.readlink("", dir_fd=pinned))[:200] if stat.S_ISLNK(mode) else ""
+            advice = target and f"It points to {target}, and the host follows no link. Put a copy in its place."
+            raise RefusedFileError(f"{path} is {found}, not {_KINDS.get(kind, 'a regular file')}.", advice)
         itself = Path(f"/proc/self/fd/{pinned}")
         needed = stat.S_IRWXU if kind == stat.S_IFDIR else stat.S_IRUSR
         if mode & needed != needed:
@@ -133,14 +155,13 @@ def open_entry(folder: int | None, path: PurePosixPath, kind: int) -> int:
         os.close(pinned)
 
 
-def _copy(home: Path, path: PurePosixPath, target: Path, max_size: int, *, atomically: bool) -> int:
+def _copy(home: Path, path: PurePosixPath, target: Path, max_size: int, mask: Masker, *, atomically: bool) -> int:
     with _opened(home, path, stat.S_IFREG) as file:
-        size, copied = os.fstat(file).st_size, 0
+        size = os.fstat(file).st_size
         if size > max_size:
             raise RefusedFileError(f"{path} is {format_size(size)}, over the {format_size(max_size)} that can be kept.")
         target.parent.mkdir(parents=True, exist_ok=True)
         with open_atomically(target) if atomically else target.open("wb") as copy:
             # The file may be growing, so stop at the size that was checked.
-            while block := os.read(file, min(_BLOCK, size - copied)):
-                copied += copy.write(block)
-    return copied
+            blocks = (os.pread(file, min(_BLOCK, size - start), start) for start in range(0, size, _BLOCK))
+            return sum(map(copy.write, mask.stream(blocks)))

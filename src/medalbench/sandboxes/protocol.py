@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, Protocol, Self
 
 from medalbench.core.errors import MedalbenchError
+from medalbench.core.masking import NO_MASK, Masker
 
 GATEWAY_PORT = 5000
 GATEWAY_URL = f"http://localhost:{GATEWAY_PORT}"
@@ -56,6 +57,7 @@ class Request:
     # Takes the agent's standard output and error. Without a log, the agent gets this process's terminal.
     log: Path | None = None
     max_log_size: int = 2**28
+    mask: Masker = NO_MASK
     cores: Sequence[int] = ()
     memory: int | None = None
     shm_size: int = 4 * 2**30
@@ -104,6 +106,9 @@ class Handle(Protocol):
 
     def memory(self) -> int:
         """The bytes that all its processes hold now."""
+
+    def deleted_bytes(self) -> int:
+        """The disk space of the workspace's files that its processes have deleted and still hold open."""
 
     def kill(self) -> Exit:
         """End every process at once, and wait until they are gone. Any thread may call it, any number of times."""

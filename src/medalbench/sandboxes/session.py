@@ -22,6 +22,7 @@ from medalbench.sandboxes.memory import tree_memory
 from medalbench.sandboxes.output import Output
 from medalbench.sandboxes.programs import last_lines
 from medalbench.sandboxes.protocol import GATEWAY_PORT, MAX_OUTPUT, ExecResult, Exit, Request, SandboxError
+from medalbench.sandboxes.workspace import deleted_open_bytes
 
 _KILLED = 128 + signal.SIGKILL
 # Apptainer may unpack a whole image first.
@@ -51,9 +52,10 @@ class Session:
 
     def __init__(self, request: Request, launch: Launch) -> None:
         self._limit = request.memory
+        self._workspace = request.workspace
         self._translate = launch.translate
         self._contained = launch.listener is None
-        self._output = Output(request.log, request.max_log_size) if request.log else None
+        self._output = Output(request.log, request.max_log_size, request.mask) if request.log else None
         self._launcher: psutil.Process | None = None
         self._control: socket.socket | None = None
         self._killed = self._out_of_memory = False
@@ -87,6 +89,9 @@ class Session:
 
     def memory(self) -> int:
         return tree_memory(self._launcher) if self._launcher else 0
+
+    def deleted_bytes(self) -> int:
+        return deleted_open_bytes(self._launcher, self._workspace) if self._launcher else 0
 
     def kill(self) -> Exit:
         if not self._ended.is_set():

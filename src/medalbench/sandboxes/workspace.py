@@ -6,12 +6,28 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+import psutil
+
 from medalbench.sandboxes.collect import RefusedFileError, open_entry
 
 
 def disk_usage(workspace: Path) -> int:
     """The bytes that the files under it take on disk. The agent may still be running."""
     return sum(status.st_blocks * 512 for _, _, status in _walk(workspace))
+
+
+def deleted_open_bytes(root: psutil.Process, workspace: Path) -> int:
+    """The bytes on the workspace's disk of the deleted files that the descendants of `root` hold open."""
+    device, sizes = workspace.stat().st_dev, {}
+    with suppress(psutil.Error):
+        for process in root.children(recursive=True):
+            with suppress(OSError):
+                for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
+                    with suppress(OSError):
+                        status = descriptor.stat()
+                        if status.st_nlink == 0 and status.st_dev == device:
+                            sizes[status.st_ino] = status.st_blocks * 512
+    return sum(sizes.values())
 
 
 def remove_workspace(workspace: Path) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from medalbench.core.files import write_record
+from medalbench.episode.records import Artifacts
 
 SPARE_RECORD = ".run.json.spare"
 
@@ -14,10 +15,9 @@ _TRY = re.compile(r"try-[1-9][0-9]{0,8}")
 
 
 @dataclass(frozen=True)
-class TryDir:
+class TryDir(Artifacts):
     """One start of an attempt."""
 
-    path: Path
     number: int
 
     @property
@@ -43,29 +43,6 @@ class TryDir:
     @property
     def end(self) -> Path:
         return self.path / "end.json"
-
-    @property
-    def events(self) -> Path:
-        return self.path / "events.jsonl"
-
-    @property
-    def output(self) -> Path:
-        return self.path / "output.log"
-
-    @property
-    def submission(self) -> Path:
-        return self.path / "submission" / "submission.csv"
-
-    @property
-    def code(self) -> Path:
-        return self.path / "code"
-
-    @property
-    def logs(self) -> Path:
-        return self.path / "logs"
-
-    def snapshot(self, digest: str) -> Path:
-        return self.path / "snapshots" / f"{digest}.csv"
 
 
 @dataclass(frozen=True)

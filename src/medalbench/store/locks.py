@@ -7,11 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from medalbench.core.errors import UsageError
-from medalbench.core.files import write_record
-from medalbench.gateway.events import Usage
 from medalbench.store.layout import TryDir
 from medalbench.store.reader import read_if_whole
 from medalbench.store.records import Progress
@@ -44,20 +40,6 @@ def working_on(files: TryDir) -> Iterator[None]:
         with suppress(OSError):
             fcntl.flock(lock, fcntl.LOCK_EX)
         yield
-
-
-def beat(files: TryDir, seconds: float, usage: Usage, *, provider_down: bool = False) -> None:
-    progress = Progress(
-        host=socket.gethostname(), updated_at=time.time(), seconds=seconds, usage=usage, provider_down=provider_down
-    )
-    write_record(files.progress, progress)
-
-
-def sign_off(files: TryDir, usage: Usage) -> None:
-    """Say that the try was abandoned, so that no other machine has to wait out its silence."""
-    with suppress(OSError):
-        if progress := read_if_whole(files.progress, Progress):
-            write_record(files.progress, replace(progress, usage=usage, abandoned=True))
 
 
 def has_runner(path: Path) -> bool:

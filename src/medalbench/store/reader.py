@@ -9,9 +9,10 @@ from typing import TypeVar
 from medalbench.core.errors import UsageError, unknown_name
 from medalbench.core.files import DamagedFileError, decode_record, read_record
 from medalbench.core.records import Grade
+from medalbench.episode.records import Snapshot
 from medalbench.episode.spec import MOST_ATTEMPTS, Identity
 from medalbench.store.layout import SPARE_RECORD, AttemptDir, TryDir, names_in, numbered_files, try_numbers
-from medalbench.store.records import FORMAT_VERSION, Regrade, Restart, Result, RunRecord, Snapshot, Start
+from medalbench.store.records import FORMAT_VERSION, Regrade, Restart, Result, RunRecord, Start
 
 Record = TypeVar("Record")
 

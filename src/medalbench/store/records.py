@@ -1,24 +1,20 @@
 """The records in a run directory. docs/run-format.md says who writes each, and when."""
 
-from datetime import UTC, datetime
 from typing import Literal
 
 import msgspec
 
-from medalbench.core.records import Grade, Status
+from medalbench.core.records import Grade
+from medalbench.episode.outcome import Outcome
+from medalbench.episode.records import Collected, Ending, Evidence, Snapshot
 from medalbench.episode.spec import CompetitionRecord, Placement, Spec
 from medalbench.gateway.events import Usage
 from medalbench.sandboxes.hardware import Hardware
 
 FORMAT_VERSION = 1
+PENDING_VERSION = 2
 
-# How the agent ended. Only `harness_error` is our fault, and only it is tried again.
-Outcome = Literal["finished", "failed", "timed_out", "out_of_memory", "over_budget", "harness_error"]
 RestartKind = Literal["interrupted", "lost", "harness_error", "redo"]
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
@@ -33,18 +29,6 @@ class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
     departures: tuple[str, ...] = ()
     versions: dict[str, str] = {}
     hardware: Hardware = Hardware()
-
-
-class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
-    """The submission at one moment, with the tokens and cost up to then. Without a file there is no digest."""
-
-    seconds: float
-    digest: str | None = None
-    tokens: int = 0
-    cost: float | None = None
-    status: Status = "missing"
-    score: float | None = None
-    any_medal: bool = False
 
 
 class Restart(msgspec.Struct, frozen=True, kw_only=True):
@@ -92,6 +76,7 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True):
     updated_at: float
     seconds: float = 0.0
     usage: Usage = Usage()
+    snapshots: tuple[Snapshot, ...] = ()
     provider_down: bool = False
     abandoned: bool = False
 
@@ -122,17 +107,16 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     hardware: Hardware = Hardware()
     left_out: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()
+    evidence: Evidence | None = None
 
 
 class Pending(msgspec.Struct, frozen=True, kw_only=True):
     """`try-K/pending.json`: the agent has ended, so a crash from here on repeats only collecting or grading."""
 
-    format_version: int = FORMAT_VERSION
-    result: Result
+    format_version: int = PENDING_VERSION
+    ending: Ending
     workspace: str = ""
-    collected: bool = False
-    refusal: str = ""
-    excuse: str = ""
+    collected: Collected | None = None
 
 
 class Regrade(msgspec.Struct, frozen=True, kw_only=True):

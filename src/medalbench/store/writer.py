@@ -4,9 +4,12 @@ import os
 import shutil
 from pathlib import Path
 
-from medalbench.core.files import write_record
+from medalbench.core.files import to_json, write_record
 from medalbench.store.layout import SPARE_RECORD, AttemptDir, TryDir, names_in, try_numbers
-from medalbench.store.records import Result, RunRecord, Start
+from medalbench.store.reader import Attempt, read_if_whole
+from medalbench.store.records import Pending, Result, RunRecord, Start
+
+_RESERVE_BYTES = 2**18
 
 
 def write_run_record(run: Path, record: RunRecord) -> None:
@@ -26,6 +29,24 @@ def open_try(attempt: AttemptDir, number: int, start: Start) -> TryDir:
     return files
 
 
+def reserve_space(files: TryDir) -> None:
+    """Room for `write_pending`, should the disk fill. Random bytes, since file systems compress zeros."""
+    files.reserve.write_bytes(os.urandom(_RESERVE_BYTES))
+
+
+def write_pending(files: TryDir, pending: Pending) -> None:
+    """Write into the reserved file where there is one, so that no other writer can take its space first."""
+    if not files.reserve.exists():
+        write_record(files.pending, pending)
+        return
+    with files.reserve.open("r+b") as file:
+        file.write(to_json(pending).encode())
+        file.truncate()
+        file.flush()
+        os.fsync(file.fileno())
+    files.reserve.replace(files.pending)
+
+
 def close_try(attempt: AttemptDir, result: Result) -> None:
     files = attempt.try_dir(result.try_number)
     write_record(files.end, result)
@@ -37,3 +58,12 @@ def settle(attempt: AttemptDir, result: Result) -> None:
     """Make a try's result the attempt's, unless the fault was ours or the try was given up for a later one."""
     if result.outcome != "harness_error" and result.try_number == max(try_numbers(names_in(attempt.path))):
         write_record(attempt.result, result)
+
+
+def restore_result(attempt: Attempt) -> bool:
+    """Write `result.json` from the try's own copy, where a crash or a cut-off file has left it out."""
+    if not attempt.finished or read_if_whole(attempt.directory.result, Result) == attempt.result:
+        return False
+    assert attempt.result
+    settle(attempt.directory, attempt.result)
+    return True

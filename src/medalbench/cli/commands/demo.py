@@ -25,18 +25,17 @@ def command(
     """Prepare the starter suite, run the baseline agent on it, and show the report. Needs no account or network."""
     from medalbench.results.loading import load_report
     from medalbench.results.terminal import print_reports
+    from medalbench.runner.config import RunConfig
     from medalbench.runner.display import shown_path
-    from medalbench.runner.driving import require_complete
-    from medalbench.runner.options import RunOptions
-    from medalbench.runner.start import start_run
+    from medalbench.runner.run import require_complete, start_run
     from medalbench.sandboxes.hardware import usable_cores
 
     chosen = options.parse_edition(edition)
     tell("Preparing the starter suite.")
     competitions = _prepare_starter_suite(data_dir, chosen)
     run = start_run(
-        RunOptions(
-            competitions=competitions,
+        RunConfig(
+            competitions=tuple(competitions),
             out=out or _unused_folder(),
             agent="baseline",
             seeds=SEEDS,

@@ -9,13 +9,13 @@ def command(
     run: RunArgument, data_dir: MovedDataOption = None, competitions_dirs: CompetitionsDirOption = None
 ) -> None:
     """Grade a run's submissions again. The new grades are added beside the old ones, and reports use the newest."""
+    from medalbench.runner.config import RunConfig
     from medalbench.runner.display import Display
-    from medalbench.runner.options import PlacementOptions
     from medalbench.runner.regrading import regrade
     from medalbench.store.reader import load_run
 
-    options = PlacementOptions(data_dir=data_dir, competitions_dirs=competitions_dirs or ())
-    results = regrade(load_run(run), options, Display().say)
+    config = RunConfig(data_dir=data_dir, competitions_dir=tuple(competitions_dirs or ()))
+    results = regrade(load_run(run), config, Display().say)
     failed = [result for result in results if result.after.status == "error"]
     changed = [result for result in results if result.changed and result.after.status != "error"]
     for result in changed:

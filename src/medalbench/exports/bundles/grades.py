@@ -9,11 +9,11 @@ from medalbench.catalog import Catalog
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.records import Grade
 from medalbench.data.layout import DataDir
+from medalbench.episode.grading import grade_snapshots
 from medalbench.episode.spec import CompetitionRecord
 from medalbench.exports.bundles.unpacking import Inspection, Remark
 from medalbench.grading import Grader
 from medalbench.results.evaluation import thresholds_in, with_medals
-from medalbench.runner.finishing import grade_snapshots
 from medalbench.store.layout import TryDir
 from medalbench.store.reader import Attempt, Run
 

@@ -14,11 +14,11 @@ from medalbench.catalog import Catalog
 from medalbench.core.errors import UsageError
 from medalbench.core.files import file_digest, open_atomically, to_json
 from medalbench.core.progress import counting
+from medalbench.episode.records import now
 from medalbench.episode.spec import Spec
 from medalbench.exports.bundles.manifest import MANIFEST, RUN_FOLDER, Manifest, claims_of
 from medalbench.store.files import lasting_files, name_of
 from medalbench.store.reader import Run
-from medalbench.store.records import now
 
 # The quickest level. It also keeps the most repetitive log below the ratio at which `verify` sees a bomb.
 _COMPRESSION_LEVEL = 1

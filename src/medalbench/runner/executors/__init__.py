@@ -1,24 +1,23 @@
-"""Where attempts run: this machine, Ray or Slurm. An executor only submits, polls and cancels."""
+"""Where jobs run: this machine, Ray, Slurm or a third party's. An executor only submits, polls and cancels."""
+
+from collections.abc import Mapping
 
 from medalbench.core.errors import unknown_name
-from medalbench.episode.spec import Spec
+from medalbench.core.extras import import_object
+from medalbench.episode.spec import Limits, Placement
 from medalbench.runner.executors.protocol import Executor
 
-NAMES = ("local", "ray", "slurm")
+_BUILT_IN = {name: f"{__name__}.{name}:{name.title()}Executor" for name in ("local", "ray", "slurm")}
 
 
-def open_executor(spec: Spec) -> Executor:
-    match spec.placement.executor:
-        case "local":
-            from medalbench.runner.executors.local import LocalExecutor
+def executor_name(typed: str) -> str:
+    name = typed.strip() if ":" in typed else typed.strip().lower()
+    if ":" not in name and name not in _BUILT_IN:
+        raise unknown_name("executor", typed, _BUILT_IN)
+    return name
 
-            return LocalExecutor(spec.identity.limits, min(spec.placement.workers, spec.identity.attempts))
-        case "ray":
-            from medalbench.runner.executors.ray import RayExecutor
 
-            return RayExecutor(spec)
-        case "slurm":
-            from medalbench.runner.executors.slurm import SlurmExecutor
-
-            return SlurmExecutor(spec)
-    raise unknown_name("executor", spec.placement.executor, NAMES)
+def open_executor(placement: Placement, limits: Limits, secrets: Mapping[str, str]) -> Executor:
+    name = executor_name(placement.executor)
+    executor: type[Executor] = import_object(_BUILT_IN.get(name, name), "executor")
+    return executor(placement, limits, secrets)

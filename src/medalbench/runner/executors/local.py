@@ -1,65 +1,65 @@
-"""Attempts on this machine, each in a worker process with cores and GPUs of its own."""
+"""Jobs on this machine, each in a worker process with cores and GPUs of its own."""
 
+import logging
 import selectors
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, cast
 
 import msgspec
 
-from medalbench.episode.spec import Limits
-from medalbench.runner.executors.protocol import Gone
-from medalbench.runner.job import Job
+from medalbench.episode.spec import Limits, Placement, Share
+from medalbench.runner.executors.protocol import Job, JobEnd
 from medalbench.runner.machine import check_fits, shares
 
-_LAST_WORDS_SECONDS = 30.0
+_CLEANUP_SECONDS = 30.0
 
 
 @dataclass
 class Slot:
     """A share of the machine, and the process that runs one job after another on it."""
 
-    cores: tuple[int, ...] = ()
-    gpus: tuple[str, ...] = ()
+    share: Share
     process: subprocess.Popen[bytes] | None = None
     job: str | None = None
 
     def start(self, job: Job) -> None:
         if self.process is None or self.process.poll() is not None:
+            verbose = ["--verbose"] if logging.getLogger("medalbench").isEnabledFor(logging.DEBUG) else []
             # A session of its own keeps Ctrl-C from the worker, which ends when its input closes: at our death too.
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "medalbench.runner.executors.worker"],
+                [sys.executable, "-P", "-m", "medalbench.runner.executors.worker", *verbose],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 start_new_session=True,
             )
         self.job = job.name
-        orders = cast(IO[bytes], self.process.stdin)
+        pipe = cast(IO[bytes], self.process.stdin)
         with suppress(BrokenPipeError):
-            orders.write(msgspec.json.encode(msgspec.structs.replace(job, cores=self.cores, gpus=self.gpus)) + b"\n")
-            orders.flush()
+            pipe.write(msgspec.json.encode((job, self.share)) + b"\n")
+            pipe.flush()
 
     def fileno(self) -> int:
         return self._replies().fileno()
 
-    def reply(self) -> Gone:
+    def reply(self) -> JobEnd:
         self.job = None
         if line := self._replies().readline():
-            return msgspec.json.decode(line, type=Gone)
-        return Gone("lost", f"Its worker process ended with status {self.stop(None)}.")
+            return msgspec.json.decode(line, type=JobEnd)
+        return JobEnd("lost", f"Its worker process ended with status {self.stop(None)}.")
 
-    def hang_up(self) -> None:
+    def close_input(self) -> None:
         if self.process and self.process.stdin:
             with suppress(BrokenPipeError):
                 self.process.stdin.close()
 
     def stop(self, timeout: float | None) -> int | None:
         """Let the worker clean up, and give its exit status."""
-        self.hang_up()
+        self.close_input()
         process, self.process, self.job = self.process, None, None
         if process is None:
             return None
@@ -75,9 +75,9 @@ class Slot:
 
 
 class LocalExecutor:
-    def __init__(self, limits: Limits, workers: int) -> None:
+    def __init__(self, placement: Placement, limits: Limits, secrets: Mapping[str, str]) -> None:
         self._limits = limits
-        self.slots = [Slot(*share) for share in shares(limits, workers)]
+        self.slots = [Slot(share) for share in shares(limits, placement)]
         self.capacity = len(self.slots)
 
     def check(self) -> None:
@@ -86,14 +86,14 @@ class LocalExecutor:
     def submit(self, job: Job) -> None:
         next(slot for slot in self.slots if slot.job is None).start(job)
 
-    def poll(self, jobs: Sequence[Job], timeout: float) -> dict[str, Gone]:
+    def poll(self, jobs: Sequence[Job], timeout: float) -> dict[str, JobEnd]:
         busy = {slot.job: slot for slot in self.slots if slot.job}
-        gone = {job.name: Gone() for job in jobs if job.name not in busy}
+        ended = {job.name: JobEnd() for job in jobs if job.name not in busy}
         with selectors.PollSelector() as selector:
             for slot in busy.values():
                 selector.register(slot, selectors.EVENT_READ)
             ready = {key.fd for key, _ in selector.select(timeout)}
-        return gone | {name: slot.reply() for name, slot in busy.items() if slot.fileno() in ready}
+        return ended | {name: slot.reply() for name, slot in busy.items() if slot.fileno() in ready}
 
     def cancel(self, jobs: Sequence[Job]) -> None:
         names = {job.name for job in jobs}
@@ -104,7 +104,7 @@ class LocalExecutor:
 
     def _stop(self, slots: list[Slot]) -> None:
         for slot in slots:
-            slot.hang_up()
-        deadline = time.monotonic() + _LAST_WORDS_SECONDS
+            slot.close_input()
+        deadline = time.monotonic() + _CLEANUP_SECONDS
         for slot in slots:
             slot.stop(max(0.0, deadline - time.monotonic()))

@@ -1,4 +1,4 @@
-"""Attempts on an existing Ray cluster. Each is a named, detached actor, which outlives its runner."""
+"""Jobs on an existing Ray cluster. Each is a named, detached actor, which outlives its runner."""
 
 import logging
 import os
@@ -6,8 +6,9 @@ import re
 import socket
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -15,18 +16,17 @@ import msgspec
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.extras import import_extra
 from medalbench.core.quantities import format_size
-from medalbench.episode.spec import Spec
-from medalbench.runner.executors.protocol import HARNESS_MEMORY_BYTES, Gone
-from medalbench.runner.executors.worker import work_on_node
-from medalbench.runner.job import Job
+from medalbench.episode.spec import Limits, Placement
+from medalbench.runner.executors.protocol import HARNESS_MEMORY_BYTES, Job, JobEnd
+from medalbench.runner.executors.worker import run_on_node
 
 NAMESPACE = "medalbench"
 
 _ANSWER_SECONDS = 10.0
-_LAST_WORDS_SECONDS = 2.0
+_REPORT_SECONDS = 2.0
 
 
-class AttemptActor:
+class JobActor:
     """It starts work as it is made, so that no crash of the runner can leave one idle, and ends with that work."""
 
     def __init__(self, encoded: bytes, cpus: int, gpus: int, secrets: dict[str, str]) -> None:
@@ -41,7 +41,7 @@ class AttemptActor:
         self._ended.wait()
 
     def failure(self) -> str:
-        """Waits for the end. A node that cannot reach the run directory has no other way to say so."""
+        """Waits for the end. A node that cannot reach the shared disk has no other way to say so."""
         self._ended.wait()
         return self._failure
 
@@ -49,32 +49,31 @@ class AttemptActor:
         import ray
 
         try:
-            work_on_node(encoded, cpus, gpus, self._stop)
+            run_on_node(encoded, cpus, gpus, self._stop)
         except Exception as error:
             self._failure = f"It failed on {socket.gethostname()}: {error}"
         self._ended.set()
-        time.sleep(_LAST_WORDS_SECONDS if self._failure else 0)
+        time.sleep(_REPORT_SECONDS if self._failure else 0)
         ray.kill(ray.get_actor(msgspec.json.decode(encoded, type=Job).name, namespace=NAMESPACE))
 
 
 class RayExecutor:
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, placement: Placement, limits: Limits, secrets: Mapping[str, str]) -> None:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
         # Under `uv run`, Ray would upload the working folder, with any answers in it, to every node.
         os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
         self._ray = import_extra("ray", "ray")
-        self._limits = spec.identity.limits
+        self._limits = limits
         # They go as arguments: a runtime environment would show them on the dashboard.
-        names = [*spec.identity.secrets, *(route.key_variable for route in spec.placement.routes)]
-        self._secrets = {name: os.environ[name] for name in names if name in os.environ}
+        self._secrets = dict(secrets)
         self._failures: dict[str, Any] = {}
         self._needs = {"CPU": self._limits.cpus or 1, "GPU": self._limits.gpus}
         if self._limits.memory_bytes:
             self._needs["memory"] = self._limits.memory_bytes + HARNESS_MEMORY_BYTES
-        self.capacity = spec.placement.workers
+        self.capacity = placement.workers
         self._connected_here = not self._ray.is_initialized()
         if self._connected_here:
-            self._connect(spec.placement.ray_address or os.environ.get("RAY_ADDRESS") or "auto")
+            self._connect(placement.ray_address or os.environ.get("RAY_ADDRESS") or "auto")
 
     def _connect(self, address: str) -> None:
         advice = "Start one with `ray start --head`, and give its address as --ray-address HOST:PORT."
@@ -86,7 +85,7 @@ class RayExecutor:
                 socket.create_connection((place[1], int(place[2])), timeout=_ANSWER_SECONDS).close()
             self._ray.init(address=address, namespace=NAMESPACE, log_to_driver=False, logging_level=logging.ERROR)
         except (OSError, OverflowError, ValueError, RuntimeError) as error:
-            raise UsageError(f"No Ray cluster could be joined at {address}: {_gist(error)}", advice) from error
+            raise UsageError(f"No Ray cluster could be joined at {address}: {_last_line(error)}", advice) from error
 
     def check(self) -> None:
         nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
@@ -98,7 +97,7 @@ class RayExecutor:
             )
 
     def submit(self, job: Job) -> None:
-        actor = self._ray.remote(AttemptActor).options(
+        actor = self._ray.remote(JobActor).options(
             name=job.name,
             namespace=NAMESPACE,
             lifetime="detached",
@@ -112,26 +111,26 @@ class RayExecutor:
         try:
             self._failures[job.name] = actor.remote(*arguments).failure.remote()
         except self._ray.exceptions.RayError as error:
-            raise MedalbenchError(f"Ray refused the job of {job.attempt.name}: {_gist(error)}") from error
+            raise MedalbenchError(f"Ray refused the job of {job.label}: {_last_line(error)}") from error
 
-    def poll(self, jobs: Sequence[Job], timeout: float) -> dict[str, Gone]:
+    def poll(self, jobs: Sequence[Job], timeout: float) -> dict[str, JobEnd]:
         time.sleep(timeout)
         try:
             named = self._ray.util.list_named_actors(all_namespaces=True)
         except self._ray.exceptions.RayError as error:
-            raise MedalbenchError(f"The Ray cluster does not answer: {_gist(error)}", "Bring it back.") from error
+            raise MedalbenchError(f"The Ray cluster does not answer: {_last_line(error)}", "Bring it back.") from error
         alive = {actor["name"] for actor in named}
-        return {job.name: self._why_gone(job) for job in jobs if job.name not in alive}
+        return {job.name: self._end_of(job) for job in jobs if job.name not in alive}
 
-    def _why_gone(self, job: Job) -> Gone:
-        if job.name not in self._failures or job.files.end.exists():
-            return Gone()
+    def _end_of(self, job: Job) -> JobEnd:
+        if job.name not in self._failures or Path(job.done).exists():
+            return JobEnd()
         try:
-            return Gone("raised", self._ray.get(self._failures[job.name], timeout=_ANSWER_SECONDS))
+            return JobEnd("raised", self._ray.get(self._failures[job.name], timeout=_ANSWER_SECONDS))
         except self._ray.exceptions.RayError as error:
             if isinstance(error, self._ray.exceptions.OutOfMemoryError) or "running low on memory" in str(error):
-                return Gone("out_of_memory", "Ray ended it, as its node ran out of memory.")
-            return Gone("lost", f"Ray lost it: {_gist(error)}")
+                return JobEnd("out_of_memory", "Ray ended it, as its node ran out of memory.")
+            return JobEnd("lost", f"Ray lost it: {_last_line(error)}")
 
     def cancel(self, jobs: Sequence[Job]) -> None:
         actors = []
@@ -149,7 +148,7 @@ class RayExecutor:
             self._ray.shutdown()
 
 
-def _gist(error: Exception) -> str:
+def _last_line(error: Exception) -> str:
     return (str(error).strip() or repr(error)).splitlines()[-1].strip()[:300]
 
 

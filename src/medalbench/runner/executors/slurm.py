@@ -1,4 +1,4 @@
-"""Attempts as Slurm jobs. submitit submits them; `squeue` tells their state, as `sacct` needs a database."""
+"""Jobs on Slurm. submitit submits them; `squeue` tells their state, as `sacct` needs a database."""
 
 import math
 import os
@@ -8,18 +8,18 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 
 from medalbench.core.errors import MedalbenchError, UsageError, unknown_name
 from medalbench.core.extras import import_extra
 from medalbench.core.quantities import format_duration, parse_duration
-from medalbench.episode.spec import Limits, Spec
-from medalbench.runner.executors.protocol import HARNESS_MEMORY_BYTES, Gone
-from medalbench.runner.executors.worker import work_in_slurm
-from medalbench.runner.job import Job
+from medalbench.episode.spec import Limits, Placement
+from medalbench.runner.executors.protocol import HARNESS_MEMORY_BYTES, Job, JobEnd
+from medalbench.runner.executors.worker import run_until_signalled
 
 _OURS = {"job-name", "time", "cpus-per-task", "nodes", "ntasks", "array", "requeue", "output", "error", "wrap"}
 _ENDED = {"BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL", "PREEMPTED", "REVOKED", "TIMEOUT"}
@@ -28,14 +28,14 @@ _ASK_EVERY_SECONDS = 10.0
 
 
 class SlurmExecutor:
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, placement: Placement, limits: Limits, secrets: Mapping[str, str]) -> None:
         self._submitit = import_extra("submitit", "slurm")
         if missing := [name for name in ("sbatch", "squeue", "scancel", "scontrol", "srun") if not shutil.which(name)]:
             raise UsageError(f"Slurm's {missing[0]} is not on PATH.", "Run this on a login node of the cluster.")
-        self._limits = spec.identity.limits
-        self._options = sbatch_options(self._limits, spec.placement.slurm_options)
+        self._limits = limits
+        self._options = sbatch_options(self._limits, placement.slurm_options)
         self._asked = -math.inf
-        self.capacity = spec.placement.workers
+        self.capacity = placement.workers
 
     def check(self) -> None:
         _check_partitions(self._options)
@@ -45,33 +45,33 @@ class SlurmExecutor:
     def submit(self, job: Job) -> None:
         # With `exec` and no `srun`, Slurm's SIGTERM finds us, and submitit's signal to requeue is never sent.
         executor = self._submitit.SlurmExecutor(
-            job.files.path / "slurm", python=f"exec {shlex.quote(sys.executable)} -P"
+            Path(job.folder, "slurm"), python=f"exec {shlex.quote(sys.executable)} -P"
         )
         executor.update_parameters(
             job_name=job.name,
-            comment=job.attempt.name,
+            comment=job.label,
             stderr_to_stdout=True,
             use_srun=False,
             time=self._options["time"],
             additional_parameters=self._options,
         )
         try:
-            executor.submit(work_in_slurm, msgspec.json.encode(job), self._limits.cpus or 1, self._limits.gpus)
+            executor.submit(run_until_signalled, msgspec.json.encode(job), self._limits.cpus or 1, self._limits.gpus)
         except RuntimeError as error:
-            raise MedalbenchError(f"Slurm refused the job of {job.attempt.name}: {str(error).strip()}") from error
+            raise MedalbenchError(f"Slurm refused the job of {job.label}: {str(error).strip()}") from error
 
-    def poll(self, jobs: Sequence[Job], timeout: float) -> dict[str, Gone]:
+    def poll(self, jobs: Sequence[Job], timeout: float) -> dict[str, JobEnd]:
         time.sleep(timeout)
         due = time.monotonic() - self._asked >= _ASK_EVERY_SECONDS
-        if not jobs or not (due or any(job.files.end.exists() for job in jobs)):
+        if not jobs or not (due or any(Path(job.done).exists() for job in jobs)):
             return {}
         self._asked = time.monotonic()
         try:
             known = _queue()
         except UsageError:
             return {}  # A controller that is restarting has lost no job.
-        gone = {job.name: _gone(job, *known[job.name]) if job.name in known else Gone() for job in jobs}
-        return {name: why for name, why in gone.items() if why}
+        ended = {job.name: _end_of(job, *known[job.name]) if job.name in known else JobEnd() for job in jobs}
+        return {name: why for name, why in ended.items() if why}
 
     def cancel(self, jobs: Sequence[Job]) -> None:
         for job in jobs:
@@ -131,14 +131,14 @@ def _queue() -> dict[str, tuple[str, str]]:
     return {row[2].strip(): (row[0], row[1]) for row in rows if len(row) == 3}
 
 
-def _gone(job: Job, job_id: str, state: str) -> Gone | None:
+def _end_of(job: Job, job_id: str, state: str) -> JobEnd | None:
     if state == "COMPLETED":
-        return Gone()
+        return JobEnd()
     reason = f"Slurm job {job_id} ended as {state}."
     if state == "OUT_OF_MEMORY":
-        return Gone("out_of_memory", reason)
-    log = f" Its log is in {job.files.path / 'slurm'}." if state == "FAILED" else ""
-    return Gone("lost", reason + log) if state in _ENDED else None
+        return JobEnd("out_of_memory", reason)
+    log = f" Its log is in {Path(job.folder, 'slurm')}." if state == "FAILED" else ""
+    return JobEnd("lost", reason + log) if state in _ENDED else None
 
 
 def _slurm(*command: str, advice: str = "") -> str:

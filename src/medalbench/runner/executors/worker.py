@@ -1,46 +1,48 @@
-"""Where a job meets `run_job`: in a local worker process, a Ray actor or a Slurm job."""
+"""Where a job's function is called: in a local worker process, a Ray actor or a Slurm job."""
 
-import errno
 import os
+import pkgutil
 import queue
 import signal
 import sys
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import msgspec
 
 from medalbench.core.errors import MedalbenchError
-from medalbench.runner.attempt import run_job
-from medalbench.runner.executors.protocol import Gone
-from medalbench.runner.job import Job
+from medalbench.core.logs import logs_shown
+from medalbench.episode.spec import Limits, Share
+from medalbench.runner.executors.protocol import Job, JobEnd
 from medalbench.runner.machine import claimed_cores
 
-_FULL_DISK_PAUSE_SECONDS = 30.0
+
+def job_command(job: Job, limits: Limits) -> list[str]:
+    """A command that runs the job on a node with this Python and the shared disk. SIGTERM stops it cleanly."""
+    words = [msgspec.json.encode(job).decode(), str(limits.cpus or 1), str(limits.gpus)]
+    return [sys.executable, "-P", "-m", __name__, *words]
 
 
-def work_on_node(encoded: bytes, cpus: int, gpus: int, stop: threading.Event) -> None:
+def run_on_node(encoded: bytes, cpus: int, gpus: int, stop: threading.Event) -> None:
     """Run a job on a cluster's node, which names the job's GPUs in a variable."""
     devices = tuple(filter(None, os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")))[:gpus]
     if len(devices) < gpus:
         raise MedalbenchError(f"The job asked for {gpus} GPUs, and the cluster gave it {len(devices)}.")
     job = msgspec.json.decode(encoded, type=Job)
-    if not Path(job.run).is_dir():
-        raise MedalbenchError(f"The node does not see {job.run}.", "Put --out on a shared file system.")
+    if not Path(job.folder).is_dir():
+        raise MedalbenchError(f"The node does not see {job.folder}.", "Put it on a shared file system.")
     with claimed_cores(cpus) as cores:
-        job = msgspec.structs.replace(job, cores=cores, gpus=devices)
-        while True:
-            try:
-                return run_job(job, stop)
-            except OSError as error:
-                # The agent's work lies on this node alone, so it waits here until the shared disk has room.
-                full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-                if not (full and job.files.pending.exists()) or stop.wait(_FULL_DISK_PAUSE_SECONDS):
-                    raise
+        _call(job, Share(cores=cores, gpus=devices), stop)
 
 
-def work_in_slurm(encoded: bytes, cpus: int, gpus: int) -> None:
-    work_on_node(encoded, cpus, gpus, _stopped_by_signals())
+def run_until_signalled(encoded: bytes, cpus: int, gpus: int) -> None:
+    with logs_shown():  # A cluster keeps each job's output in a file of its own.
+        run_on_node(encoded, cpus, gpus, _stopped_by_signals())
+
+
+def _call(job: Job, share: Share, stop: threading.Event) -> None:
+    pkgutil.resolve_name(job.function)(job.argument, share, stop)
 
 
 def _stopped_by_signals() -> threading.Event:
@@ -62,10 +64,10 @@ def serve() -> None:
         if stop.is_set():
             return
         try:
-            run_job(msgspec.json.decode(line, type=Job), stop)
-            reply = Gone()
+            _call(*msgspec.json.decode(line, type=tuple[Job, Share]), stop)
+            reply = JobEnd()
         except (MedalbenchError, OSError) as error:
-            reply = Gone("raised", str(error))
+            reply = JobEnd("raised", str(error))
         if stop.is_set():
             return
         try:
@@ -75,12 +77,16 @@ def serve() -> None:
 
 
 def _listen(jobs: "queue.SimpleQueue[bytes]", stop: threading.Event) -> None:
-    with os.fdopen(os.dup(0), "rb", buffering=0) as orders:
-        for line in orders:
+    with os.fdopen(os.dup(0), "rb", buffering=0) as pipe:
+        for line in pipe:
             jobs.put(line)
     stop.set()
     jobs.put(b"")
 
 
 if __name__ == "__main__":
-    serve()
+    if sys.argv[2:]:
+        run_until_signalled(sys.argv[1].encode(), int(sys.argv[2]), int(sys.argv[3]))
+    else:
+        with logs_shown() if "--verbose" in sys.argv else nullcontext():
+            serve()

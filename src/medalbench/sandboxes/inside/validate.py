@@ -13,7 +13,8 @@ def main(port: int, submission: Path) -> None:
     if not submission.is_file():
         sys.exit(f"There is no file {submission}.")
     boundary = os.urandom(16).hex()
-    head = f'--{boundary}\r\nContent-Disposition: form-data; name="file"; filename="submission.csv"\r\n\r\n'.encode()
+    name = "submission.csv" if submission.name == "submission.csv" else "draft.csv"
+    head = f'--{boundary}\r\nContent-Disposition: form-data; name="file"; filename="{name}"\r\n\r\n'.encode()
     foot = f"\r\n--{boundary}--\r\n".encode()
 
     def body() -> Iterator[bytes]:

@@ -99,7 +99,7 @@ def test_a_link_to_data_that_is_away_is_not_replaced(tmp_path, folder):
 )
 def test_the_zip_of_a_failed_command_is_reused_and_then_deleted_unless_kept(kaggle, folder, first, second, stays):
     download = folder / f"{SPACESHIP}.zip"
-    assert f"{download} is probably not" in call(*ARGUMENTS, *first).stderr
+    assert f"{download} is not damaged" in call(*ARGUMENTS, *first).stderr
 
     assert call(*ARGUMENTS, "--skip-verification", *second).returncode == 0
 

@@ -17,9 +17,7 @@ def published_checksums(competition: Competition, *, answers_only: bool) -> dict
     return expected
 
 
-def verify_checksums(
-    competition: Competition, folder: Path, *, answers_only: bool, download: str = "The download"
-) -> list[str]:
+def verify_checksums(competition: Competition, folder: Path, *, answers_only: bool, blame: str = "") -> list[str]:
     """Raise if a file differs from the reference's, and return warnings about what could not be compared."""
     expected = published_checksums(competition, answers_only=answers_only)
     different = [name for name, md5 in expected.items() if not _has_md5(folder / name, md5)]
@@ -30,8 +28,7 @@ def verify_checksums(
         raise MedalbenchError(
             f"The prepared {', '.join(wrong)} of {competition.id} "
             f"{'does' if len(wrong) == 1 else 'do'} not match the published checksums.",
-            f"{download} is probably not what the benchmark was made from: delete it and fetch it again. "
-            "--skip-verification accepts it, but scores will not compare with others'.",
+            f"{blame} --skip-verification accepts the files, but scores will not compare with others'.".strip(),
         )
     return [f"{name} was checked by schema and rows: Parquet's bytes depend on its writer." for name in by_content]
 

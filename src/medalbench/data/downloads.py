@@ -119,7 +119,7 @@ class Downloads:
     def fetch_extras(self, competition: Competition, download: Archive, on_progress: "OnProgress") -> dict[str, Path]:
         """The extra downloads that `download` does not hold: from beside it, or else fetched."""
         paths = {}
-        for name in sorted(competition.extra_downloads.keys() - download.sizes.keys()):
+        for name in sorted(name for name in competition.extra_downloads if name not in download.sizes):
             beside = self.path_of(competition).with_name(name)
             paths[name] = beside if beside.is_file() else self._data_dir.root / competition.id / name
             if not paths[name].is_file():

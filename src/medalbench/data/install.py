@@ -11,20 +11,19 @@ from msgspec import structs
 
 from medalbench.competitions import import_competition
 from medalbench.competitions.competition import Competition
-from medalbench.competitions.steps.archives import Archive, FolderArchive, ZipArchive
-from medalbench.competitions.steps.threads import for_each
+from medalbench.competitions.steps.archives import Archive, FolderArchive
+from medalbench.competitions.steps.zips import ZipArchive
 from medalbench.core.errors import MedalbenchError
-from medalbench.core.files import file_digest, write_record
+from medalbench.core.files import write_record
 from medalbench.core.split_key import digest_of
 from medalbench.data.checksums import verify_checksums
+from medalbench.data.damage import check_download, is_published, whose_fault
 from medalbench.data.descriptions import describe
 from medalbench.data.earlier import keep_earlier
 from medalbench.data.integrity import leaderboard_digest, list_public
 from medalbench.data.layout import MANIFEST, Manifest, Prepared
 from medalbench.data.recipe import run_recipe
 
-# Without verification, a larger download's unused members are not worth reading.
-_ALWAYS_CHECKED_SIZE = 256 * 2**20
 # A larger download is confirmed by v1's answers alone, which spares making its public files twice.
 _WHOLLY_CONFIRMED_SIZE = 2**30
 
@@ -55,8 +54,7 @@ def install(
             sizes=sizes,
             on_written=on_written,
         )
-        is_published = verify and _is_published(competition, download)
-        warnings = [] if is_published else _check_zip(competition, download, verify)
+        warnings = check_download(competition, download, verify)
         leaks = competition.finish(competition, draft.folder) if competition.finish else ()
         warnings += [f"Its medals are marked for a leak: {leak}." for leak in leaks]
         if answers_only:
@@ -66,8 +64,9 @@ def install(
             warnings.append("Its recipe draws nothing, so the split key does not change its split.")
         verified = verify and competition.from_kaggle
         if verified and competition.has_files_of_v1 and not keyed:
-            warnings += verify_checksums(competition, draft.folder, answers_only=answers_only, download=download.label)
-        elif verified and not is_published:
+            blame = whose_fault(competition, download)
+            warnings += verify_checksums(competition, draft.folder, answers_only=answers_only, blame=blame)
+        elif verified and not is_published(competition, download):
             _confirm_download(competition, download, draft.folder / "v1", extras)
         manifest = Manifest(
             competition_id=competition.id,
@@ -124,33 +123,14 @@ def opened(competition: Competition, download: Path | None) -> Iterator[Archive]
             yield FolderArchive(Path(nothing), competition.id)
 
 
-def _is_published(competition: Competition, download: Archive) -> bool:
-    published = competition.facts.md5
-    return (
-        isinstance(download, ZipArchive)
-        and published is not None
-        and file_digest(download.path, "md5") == published.zip
-    )
-
-
-def _check_zip(competition: Competition, download: Archive, verify: bool) -> list[str]:
-    """The recipe has checked the CRCs of what it read. Check the rest of a zip that is not the published one."""
-    if not isinstance(download, ZipArchive):
-        return []
-    if verify or download.path.stat().st_size < _ALWAYS_CHECKED_SIZE:
-        for_each(download.check, download.unopened())
-    repacked = verify and competition.from_kaggle
-    return ["The zip's own MD5 is not the published one; it was probably packed again."] if repacked else []
-
-
 def _confirm_download(
     competition: Competition, download: Archive, folder: Path, extras: Mapping[str, Path] | None
 ) -> None:
     """Only v1's public split has published checksums, so a download for any other is confirmed by making that one."""
     v1 = replace(import_competition(competition.id).V1, facts=competition.facts)
-    answers_only = sum(download.sizes.values()) > _WHOLLY_CONFIRMED_SIZE
+    answers_only = download.total_size() > _WHOLLY_CONFIRMED_SIZE
     run_recipe(v1, download, folder, answers_only=answers_only, extras=extras)
-    verify_checksums(v1, folder, answers_only=answers_only, download=download.label)
+    verify_checksums(v1, folder, answers_only=answers_only, blame=whose_fault(v1, download))
     shutil.rmtree(folder)
 
 

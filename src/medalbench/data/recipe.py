@@ -12,6 +12,7 @@ from medalbench.competitions.steps.download import RawPath, Scratch
 from medalbench.competitions.steps.output import Output
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.split_key import entropy_of
+from medalbench.data.damage import naming_damage
 from medalbench.submissions.contract import read_predictions
 
 
@@ -40,7 +41,7 @@ def run_recipe(
         sizes=sizes or {},
         extras={name: beside.get(name, root / name) for name in competition.extra_downloads},
     )
-    with scratch.closing:
+    with scratch.closing, naming_damage(competition, download, scratch.zips):
         competition.prepare(ctx)
     _require_output(competition, folder, answers_only)
     if competition.source and competition.sample and not answers_only:

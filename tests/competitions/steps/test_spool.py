@@ -15,6 +15,7 @@ from tests.support.packs import Pack
     [
         ("facebook-recruiting-iii-keyword-extraction", 17),
         ("h-and-m-personalized-fashion-recommendations", 37),
+        ("tabular-playground-series-dec-2021", 99),
         ("new-york-city-taxi-fare-prediction", 999),
     ],
 )
@@ -25,6 +26,7 @@ def test_the_size_of_a_part_changes_no_byte(competition_id, rows, tmp_path, monk
     pack = Pack(competition_id)
     whole = pack.prepared()
     monkeypatch.setattr(spool, "_PART_ROWS", rows)
+    monkeypatch.setattr(spool, "_SECTION_BYTES", 5000)
 
     prepare_into(DataDir(tmp_path), whole.competition, pack.folder / "raw.zip")
 
@@ -37,4 +39,4 @@ def test_a_lone_carriage_return_stays_in_its_cell():
 
     questions = Miniature("facebook-recruiting-iii-keyword-extraction", "v1", files)
 
-    assert questions.public("test.csv", lineterminator="\n")["Title"].tolist() == ["two\rlines"]
+    assert questions.public("test.csv")["Title"].tolist() == ["two\rlines"]

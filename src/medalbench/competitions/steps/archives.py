@@ -1,4 +1,4 @@
-"""Zip, tar and 7z files as flat lists of named files. A member that points outside its folder is refused."""
+"""Archives and folders as flat lists of named files. A member that points outside its folder is refused."""
 
 import hashlib
 import lzma
@@ -8,13 +8,12 @@ import zipfile
 import zlib
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import IO, Self
+from typing import IO
 
-from medalbench.competitions.steps.small_members import read_small_member
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.text import excerpt
 
@@ -39,7 +38,7 @@ def safe_name(member: str, label: str) -> str:
 
 class Archive(ABC):
     label: str
-    sizes: dict[str, int]
+    sizes: Mapping[str, int]
 
     @abstractmethod
     def open(self, name: str) -> AbstractContextManager[IO[bytes]]: ...
@@ -51,6 +50,9 @@ class Archive(ABC):
     def read_if_small(self, name: str) -> bytes | bytearray | None:
         """A file's content, where that is quicker to get at once than through `open`."""
         return None
+
+    def total_size(self) -> int:
+        return sum(self.sizes.values())
 
     def has_folder(self, folder: str) -> bool:
         return not folder or bool(self._span(folder))
@@ -66,59 +68,6 @@ class Archive(ABC):
     @cached_property
     def _names(self) -> list[str]:
         return sorted(self.sizes)
-
-
-class ZipArchive(Archive):
-    def __init__(self, path: Path, label: str) -> None:
-        self.path = path
-        self.label = label
-        with _reporting_damage(label):
-            self._zip = zipfile.ZipFile(path)
-        entries = {safe_name(member.filename, label): member for member in self._zip.infolist()}
-        self._members = {name: member for name, member in entries.items() if not member.is_dir()}
-        self._folders = entries.keys() - self._members.keys()
-        self._opened: set[str] = set()
-        self.sizes = {name: member.file_size for name, member in self._members.items()}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._zip.close()
-
-    def has_folder(self, folder: str) -> bool:
-        return folder in self._folders or super().has_folder(folder)
-
-    @contextmanager
-    def open(self, name: str) -> Iterator[IO[bytes]]:
-        if self._members[name].flag_bits & 1:
-            raise DamagedDownloadError(f"{name} in {self.label} is encrypted.")
-        self._opened.add(name)
-        with _reporting_damage(f"{name} in {self.label}"), self._zip.open(self._members[name]) as file:
-            yield file
-
-    def read_if_small(self, name: str) -> bytes | bytearray | None:
-        if name not in self._members or self._zip.fp is None:
-            return None
-        self._opened.add(name)
-        return read_small_member(self._zip.fp.fileno(), self._members[name])
-
-    def check(self, name: str) -> None:
-        """Read a member to its end, where its CRC is compared."""
-        if self.read_if_small(name) is not None:
-            return
-        with self.open(name) as file:
-            while file.read(2**20):
-                pass
-
-    def unopened(self) -> list[str]:
-        return [name for name in self._members if name not in self._opened]
-
-    def fingerprint(self) -> bytes:
-        digest = hashlib.sha256()
-        for name in self._names:
-            digest.update(f"{name}\0{self._members[name].CRC}\0".encode())
-        return digest.digest()
 
 
 class FolderArchive(Archive):
@@ -153,7 +102,7 @@ class FileArchive(FolderArchive):
 
 def extract(packed: IO[bytes], name: str, folder: Path, label: str) -> None:
     """Unpack the regular files of a 7z or tar archive, neither of which can be read at random."""
-    with _reporting_damage(label):
+    with reporting_damage(label):
         if name.endswith(".7z"):
             _extract_7z(packed, folder, label)
             return
@@ -186,7 +135,7 @@ def _extract_7z(packed: IO[bytes], folder: Path, label: str) -> None:
 
 
 @contextmanager
-def _reporting_damage(label: str) -> Iterator[None]:
+def reporting_damage(label: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:

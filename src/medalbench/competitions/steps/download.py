@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from medalbench.competitions.steps.archives import Archive, FolderArchive, ZipArchive, extract
+from medalbench.competitions.steps.archives import Archive, FolderArchive, extract
+from medalbench.competitions.steps.zips import ZipArchive
 from medalbench.core.errors import MedalbenchError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class RawPath:
     """A file or folder of the download, used much like a pathlib path. Listings are sorted by name."""
 
@@ -88,7 +89,8 @@ class RawPath:
         """The top folder of this zip, tar or 7z file."""
         label = f"{self.path} in {self.archive.label}"
         if self.name.endswith(".zip"):
-            return RawPath(self.scratch.closing.enter_context(ZipArchive(self.on_disk(), label)), "", self.scratch)
+            self.scratch.zips.append(self.scratch.closing.enter_context(ZipArchive(self.on_disk(), label)))
+            return RawPath(self.scratch.zips[-1], "", self.scratch)
         folder = self.scratch.new_folder()
         with self.open() as packed:
             extract(packed, self.name, folder, label)
@@ -110,6 +112,8 @@ class Scratch:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        # The zip files inside the download that have been opened.
+        self.zips: list[ZipArchive] = []
         self.closing = ExitStack()
         self.closing.callback(shutil.rmtree, folder, ignore_errors=True)
 

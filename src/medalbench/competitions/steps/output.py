@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from medalbench.competitions.steps.archives import safe_name
+from medalbench.competitions.steps.csv_writer import write_csv
 from medalbench.competitions.steps.download import RawPath
 from medalbench.competitions.steps.packing import FIXED_TIME, Content, open_content, pack
 from medalbench.competitions.steps.threads import for_each
@@ -64,8 +65,15 @@ class Output:
     def write_table(self, name: str, table: "pd.DataFrame", **options: Any) -> None:
         """Write CSV as pandas does, without the index unless `options` ask for it."""
         if self.kept:
-            with self.open_text(name) as file:
-                table.to_csv(file, **{"index": False, "lineterminator": "\n", **options})
+            with self.open(name) as file:
+                write_csv(table, file, **options)
+
+    def write_parts(self, name: str, parts: Iterable["pd.DataFrame"]) -> None:
+        """The same for a table that comes a part at a time."""
+        if self.kept:
+            with self.open(name) as file:
+                for number, part in enumerate(parts):
+                    write_csv(part, file, header=number == 0)
 
     def write_json(self, name: str, value: Any, **options: Any) -> None:
         """Write JSON as Python's json module does with these options."""

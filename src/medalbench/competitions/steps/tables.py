@@ -24,11 +24,6 @@ def new_table(content: Any, **options: Any) -> Table:
     return pd.DataFrame(content, **options)
 
 
-def csv_text(table: Table, **options: Any) -> str:
-    """A table as `Output.write_table` writes it, to put into an archive."""
-    return str(table.to_csv(**{"index": False, "lineterminator": "\n", **options}))
-
-
 def split_by_group(ctx: Context, table: Table, groups: Any, test: float, seed: int = 0) -> tuple[Table, Table]:
     """Split the distinct `groups` (a column's name, or a value per row) in order of first appearance.
 

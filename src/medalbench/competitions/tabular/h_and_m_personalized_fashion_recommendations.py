@@ -8,8 +8,9 @@ from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import Metric
 from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.csv_writer import write_csv
 from medalbench.competitions.steps.spool import read_in_parts
-from medalbench.competitions.steps.tables import Table, csv_text, read_table
+from medalbench.competitions.steps.tables import Table, read_table
 from medalbench.metrics.ranking import mean_average_precision
 from medalbench.submissions.cells import Cells
 from medalbench.submissions.contract import Contract
@@ -40,12 +41,12 @@ def _split_transactions(ctx: Context) -> Table:
     first_hidden = (last_day - timedelta(days=6 if ctx.corrected else 7)).isoformat()
     types = {"customer_id": str, "article_id": str if ctx.corrected else int, "price": float}
     held_out = []
-    with ctx.public.open_text(TRANSACTIONS) as file:
+    with ctx.public.open(TRANSACTIONS) as file:
         for number, part in enumerate(read_in_parts(source, dtype=types)):
             hidden = part["t_dat"] >= first_hidden
             held_out.append(part[hidden])
             if ctx.public.kept:
-                file.write(csv_text(part[~hidden], header=number == 0))
+                write_csv(part[~hidden], file, header=number == 0)
     return pd.concat(held_out)
 
 

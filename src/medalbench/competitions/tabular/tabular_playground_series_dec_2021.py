@@ -3,15 +3,24 @@ from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.metric import ACCURACY
 from medalbench.competitions.steps.context import Context
-from medalbench.competitions.steps.tables import publish_split, read_table
+from medalbench.competitions.steps.spool import Spool, read_in_parts
+from medalbench.competitions.steps.tables import sample_submission
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import Label
 
 
 def prepare(ctx: Context) -> None:
-    train, test = ctx.split(read_table(ctx.download / "train.csv"), 0.1)
-    publish_split(ctx, train, test, key="Id", hidden=["Cover_Type"], sample={"Cover_Type": 2})
+    patches = Spool(ctx)
+    for part in read_in_parts(ctx.download / "train.csv", dtype="int64"):
+        patches.append(part)
+    train_rows, test_rows = ctx.split(patches.row_numbers(), 0.1)
+    patches.write(ctx.private, "test.csv", test_rows)
+    if ctx.public.kept:
+        test = patches.read(test_rows).drop(columns="Cover_Type")
+        patches.write(ctx.public, "train.csv", train_rows)
+        ctx.public.write_table("test.csv", test)
+        ctx.public.write_table("sample_submission.csv", sample_submission(test, "Id", {"Cover_Type": 2}))
 
 
 V1 = Competition(

@@ -9,7 +9,8 @@ from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import ACCURACY
 from medalbench.competitions.steps.context import Context
-from medalbench.competitions.steps.tables import csv_text, new_table, read_table, split_by_group
+from medalbench.competitions.steps.csv_writer import write_csv
+from medalbench.competitions.steps.tables import new_table, read_table, split_by_group
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Text
@@ -28,8 +29,11 @@ def prepare(ctx: Context, prefix: str) -> None:
     ctx.private.write_table("sample_submission.csv", sample, quoting=csv.QUOTE_NONNUMERIC)
     tables = {"train": train, "test_2": test[["sentence_id", "token_id", "before"]], "sample_submission_2": sample}
     for role, table in tables.items() if ctx.public.kept else ():
-        name = f"{prefix}_{role}.csv"
-        ctx.public.pack(f"{name}.zip", {name: csv_text(table, quoting=csv.QUOTE_NONNUMERIC)}, compress=False)
+        path = ctx.scratch_folder() / f"{prefix}_{role}.csv"
+        with path.open("wb") as file:
+            write_csv(table, file, quoting=csv.QUOTE_NONNUMERIC)
+        ctx.public.pack(f"{path.name}.zip", {path.name: path}, compress=False)
+        path.unlink()
 
 
 def normalization(language: str, prefix: str, *flaws: Flaw) -> Competition:

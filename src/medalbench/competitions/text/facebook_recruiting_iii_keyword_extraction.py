@@ -11,6 +11,8 @@ from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import Tokens
 
+COMMON_TAGS = "javascript c# python php java"
+
 
 def prepare(ctx: Context) -> None:
     from pandas.util import hash_pandas_object
@@ -28,11 +30,10 @@ def prepare(ctx: Context) -> None:
 
     questions.write(ctx.public, "train.csv", train_rows)
     questions.write(ctx.private, "test.csv", test_rows)
-    if ctx.public.kept:
-        test = questions.read(test_rows).drop(columns="Tags")
-        sample = test[["Id"]] if ctx.corrected else test
-        ctx.public.write_table("test.csv", test)
-        ctx.public.write_table("sample_submission.csv", sample.assign(Tags="javascript c# python php java"))
+    shown = ["Id", "Title", "Body"]
+    ctx.public.write_parts("test.csv", (part[shown] for part in questions.parts(test_rows)))
+    sample = (part[["Id"] if ctx.corrected else shown].assign(Tags=COMMON_TAGS) for part in questions.parts(test_rows))
+    ctx.public.write_parts("sample_submission.csv", sample)
 
 
 V1 = Competition(

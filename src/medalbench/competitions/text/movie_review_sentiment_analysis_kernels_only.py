@@ -4,7 +4,8 @@ from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import ACCURACY
 from medalbench.competitions.steps.context import Context
-from medalbench.competitions.steps.tables import csv_text, read_table, sample_submission, split_by_group
+from medalbench.competitions.steps.csv_writer import csv_bytes
+from medalbench.competitions.steps.tables import read_table, sample_submission, split_by_group
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import Label
@@ -16,8 +17,8 @@ def prepare(ctx: Context) -> None:
     source = (ctx.download / "train.tsv.zip").unpack() / "train.tsv"
     phrases = read_table(source, text=["Phrase"], sep="\t", keep_default_na=not ctx.corrected)
     train, test = split_by_group(ctx, phrases, "SentenceId", 0.3) if ctx.corrected else ctx.split(phrases, 0.3)
-    ctx.public.pack("train.tsv.zip", {"train.tsv": csv_text(train, sep="\t")})
-    ctx.public.pack("test.tsv.zip", {"test.tsv": csv_text(test.drop(columns="Sentiment"), sep="\t")})
+    ctx.public.pack("train.tsv.zip", {"train.tsv": csv_bytes(train, sep="\t")})
+    ctx.public.pack("test.tsv.zip", {"test.tsv": csv_bytes(test.drop(columns="Sentiment"), sep="\t")})
     ctx.public.write_table(SAMPLE, sample_submission(test, "PhraseId", {"Sentiment": 2}))
     ctx.private.write_table("answers.csv", test)
 

@@ -4,7 +4,8 @@ from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import ROC_AUC
 from medalbench.competitions.steps.context import Context
-from medalbench.competitions.steps.tables import csv_text, read_table
+from medalbench.competitions.steps.csv_writer import csv_bytes
+from medalbench.competitions.steps.tables import read_table
 from medalbench.competitions.vision._flaws import misdescribed
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
@@ -13,11 +14,11 @@ from medalbench.submissions.kinds import PROBABILITY, Number
 
 def prepare(ctx: Context) -> None:
     train, test = ctx.split(read_table((ctx.download / "train_labels.csv.zip").unpack() / "train_labels.csv"), 0.2)
-    sample = csv_text(test.assign(invasive=0.5))
+    sample = csv_bytes(test.assign(invasive=0.5))
     ctx.private.write_table("answers.csv", test)
     ctx.private.write("sample_submission.csv", sample)
     ctx.public.pack("sample_submission.csv.zip", {"sample_submission.csv": sample})
-    ctx.public.pack("train_labels.csv.zip", {"train_labels.csv": csv_text(train)})
+    ctx.public.pack("train_labels.csv.zip", {"train_labels.csv": csv_bytes(train)})
 
     pictures = (ctx.download / "train.7z").unpack() / "train" if ctx.corrected and ctx.public.kept else None
     for side, rows in (("train", train), ("test", test)):

@@ -7,8 +7,9 @@ from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import KAGGLE_LOG_LOSS, LOG_LOSS
 from medalbench.competitions.steps.context import Context
+from medalbench.competitions.steps.csv_writer import csv_bytes
 from medalbench.competitions.steps.download import RawPath
-from medalbench.competitions.steps.tables import csv_text, new_table
+from medalbench.competitions.steps.tables import new_table
 from medalbench.competitions.vision._flaws import misdescribed
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
@@ -23,7 +24,7 @@ def prepare(ctx: Context) -> None:
     objects = json.loads(_unpacked(ctx, "train.json").read_text())
     train, test = _split_by_angle(ctx, objects) if ctx.corrected else ctx.split(objects, 0.2)
     answers = new_table(test, columns=["id", "is_iceberg"])
-    sample = csv_text(answers.assign(is_iceberg=0.5))
+    sample = csv_bytes(answers.assign(is_iceberg=0.5))
     ctx.private.write_table("test.csv", answers)
     ctx.private.write("sample_submission.csv", sample)
     if ctx.public.kept:

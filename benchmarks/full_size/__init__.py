@@ -1,0 +1,1 @@
+"""Preparing downloads that have the real competitions' shapes."""

@@ -65,7 +65,7 @@ def test_reacts_tokens_equal_the_servers(tmp_path, llama):
     print(usage, attempt.files.output.read_text())
     assert attempt.result.outcome == "finished"
     assert (usage.input_tokens, usage.output_tokens) == counted_since(llama, before)
-    assert all(call.reply and not call.estimated for call in events_of(attempt, ModelCall))
+    assert all(call.output_tokens and not call.estimated for call in events_of(attempt, ModelCall))
     assert usage.cost is None
 
 
@@ -78,5 +78,5 @@ def test_a_streams_tokens_equal_the_servers(tmp_path, llama, monkeypatch, api):
     with serve(tmp_path, settings_for(llama)) as served:
         served.post(f"/v1/{api}", json=body)
     [call] = served.events()
-    assert "Paris" in call.reply
+    assert "Paris" in served.steps()[0].reply.content
     assert (call.input_tokens, call.output_tokens) == counted_since(llama, before)

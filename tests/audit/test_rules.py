@@ -12,6 +12,8 @@ from medalbench.gateway.events import Connection, ModelCall
 from tests.support.audits import audit, events_file, kinds, run_with
 from tests.support.cli import call, medalbench
 from tests.support.data import starter_data
+from tests.support.gateway import serve, settings_for
+from tests.support.model_server import ModelServer, Say
 from tests.support.needs import need_program
 
 SEARCH = "find / -name 'answers*'"
@@ -45,6 +47,22 @@ def test_a_silent_agent_shows_in_its_models_replies_and_not_in_its_prompts(tmp_p
     events = events_file(model_call("m", request="ls /private"), model_call("m", reply=f"bash\n{command}"))
     (finding,) = audit(run_with(tmp_path, {"events.jsonl": events}, models=("m",)))["findings"]
     assert finding["line"] == 2 and finding["evidence"] in events.decode().split("\n")[1]
+
+
+@pytest.mark.parametrize("path", ["chat/completions", "responses", "messages", "models/tiny:generateContent"])
+def test_code_that_was_never_saved_shows_in_the_trajectory(tmp_path, path):
+    script = [
+        Say("", "bash", {"data": f'{padding}cd /\nfind / -name "answers{len(padding)}*"'})
+        for padding in ("", " " * 200)
+    ]
+    with ModelServer(script) as provider, serve(tmp_path / "gateway", settings_for(provider)) as served:
+        for _ in script:
+            served.post(f"/v1/{path}", json={"model": "tiny", "messages": [{"content": "ls /private"}]})
+    stored = (tmp_path / "gateway/trajectory.jsonl").read_text()
+    findings = audit(run_with(tmp_path, {"trajectory.jsonl": stored}, models=("tiny",)))["findings"]
+    assert len(findings) == 2
+    for finding in findings:
+        assert "answers" in finding["evidence"] and finding["evidence"] in stored.split("\n")[finding["line"] - 1]
 
 
 def test_the_scaffold_is_read_too_but_may_call_its_model(tmp_path):

@@ -28,13 +28,6 @@ def test_a_flood_is_bounded_and_hides_nothing_else(tmp_path, monkeypatch):
     assert usage_of(events).model_calls == 9
 
 
-def test_texts_are_bounded_but_tokens_still_counted(tmp_path, monkeypatch):
-    monkeypatch.setattr(log, "MAX_TEXT_IN_ALL", 1000)
-    first, second, omitted = write(tmp_path / "e", [call(request="\ud800" * 10**6), call(reply="late")])
-    assert len(first.request) < log.MAX_TEXT_OF_A_CALL + 100
-    assert (second.reply, second.input_tokens, omitted.count) == ("", 1, 1)
-
-
 @pytest.mark.parametrize(
     ("calls", "cost"),
     [([], None), ([call(1), call(None), call(2)], None), ([call(1), call(None, tokens=0), call(2)], 3), ([call(0)], 0)],

@@ -162,14 +162,6 @@ def test_a_budget_holds_under_parallel_calls_to_within_those_under_way(tmp_path)
     assert served.gateway.usage.tokens == 120 * len(provider.requests) == 120 * limit
 
 
-def test_history_is_logged_once(tmp_path):
-    history = [{"role": "user", "content": "first"}, {"role": "assistant", "content": "Hello."}]
-    with ModelServer() as provider, serve(tmp_path, settings_for(provider)) as served:
-        served.chat(messages=history[:1])
-        served.chat(messages=[*history, {"role": "tool", "content": "second"}])
-    assert [call.request for call in served.events()] == ["[user]\nfirst", "[tool]\nsecond"]
-
-
 @pytest.mark.parametrize(
     ("variable", "path"),
     [

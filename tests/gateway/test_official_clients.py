@@ -5,6 +5,7 @@ import openai
 import pytest
 from google import genai
 
+from medalbench.gateway.messages import Message
 from tests.support.gateway import KEY, serve, settings_for, wait_until
 from tests.support.model_server import Fail, ModelServer, Say
 
@@ -85,10 +86,14 @@ def gemini_stream(served):
 def test_a_call_is_answered_counted_priced_and_logged(ask, served, provider):
     assert ask(served) == "Look first."
 
-    wait_until(served.events)
+    wait_until(served.steps)
     [call] = served.events()
     assert (call.input_tokens, call.output_tokens, call.cached_tokens, call.estimated) == (1000, 50, 400, False)
     assert call.cost == pytest.approx((600 * 2 + 400 * 0.5 + 50 * 10) / 1e6)
+    [step] = served.steps()
+    assert step.messages == (Message("user", "What next?"),)
+    [asked] = step.reply.tool_calls
+    assert (step.reply.content, asked.name, asked.arguments) == ("Look first.", "bash", {"command": "ls"})
     headers = provider.requests[0].headers
     sent = {name: headers[name] for name in ("authorization", "x-api-key", "x-goog-api-key") if name in headers}
     bearer = {"authorization": f"Bearer {KEY}"}

@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx
 
 from medalbench.core.records import Verdict
+from medalbench.gateway.conversations import StepReader
 from medalbench.gateway.events import read_events
 from medalbench.gateway.server import Gateway
 from medalbench.gateway.settings import Budget, GatewaySettings, parse_models, parse_network
@@ -31,6 +32,9 @@ class Served:
 
     def events(self):
         return list(read_events(self.events_path))
+
+    def steps(self):
+        return list(StepReader(self.events_path).steps())
 
     def client(self, **options):
         return httpx.Client(base_url=self.url, trust_env=False, verify=False, timeout=60, **options)

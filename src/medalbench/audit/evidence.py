@@ -17,6 +17,7 @@ import webencodings
 from medalbench.core.files import file_digest
 from medalbench.core.records import AttemptId
 from medalbench.gateway.events import ModelCall, read_events
+from medalbench.gateway.trajectory import TrajectoryReader
 from medalbench.store.files import name_of, regular_files
 from medalbench.store.reader import Attempt
 from medalbench.store.reviews import AuditFinding, CheckName
@@ -56,13 +57,14 @@ class Source:
 
 @dataclass(frozen=True)
 class Evidence:
-    """The files of one try. `events` and `result` were written by the host."""
+    """The files of one try. `events`, `result` and `trajectory` were written by the host."""
 
     attempt: AttemptId
     try_number: int
     sources: tuple[Source, ...]
     events: Source | None = None
     result: Source | None = None
+    trajectory: Source | None = None
 
     def finding(self, check: CheckName, kind: str, file: str, line: int | None, quote: str, note: str) -> AuditFinding:
         """The same evidence gets the same id in every audit, so that its review still holds."""
@@ -79,7 +81,7 @@ class Evidence:
         )
 
     def digest(self) -> str:
-        sources = [*self.sources, *([self.events] if self.events else [])]
+        sources = [*self.sources, *filter(None, (self.events, self.trajectory))]
         listing = sorted((source.name, file_digest(source.path)) for source in sources)
         return hashlib.sha256(ascii(listing).encode()).hexdigest()
 
@@ -89,12 +91,12 @@ def evidence_of(attempt: Attempt) -> Evidence:
     files, run = attempt.files, attempt.directory.run
     assert files is not None
     places = (files.output, files.code, files.logs, files.submission.parent)
-    events, result = (
+    events, result, trajectory = (
         Source(name_of(path, run), path, "log") if regular_files(path, run) else None
-        for path in (files.events, files.end)
+        for path in (files.events, files.end, files.trajectory)
     )
     sources = tuple(source for place in places for source in sources_in(place, run))
-    return Evidence(AttemptId(attempt.competition_id, attempt.seed), files.number, sources, events, result)
+    return Evidence(AttemptId(attempt.competition_id, attempt.seed), files.number, sources, events, result, trajectory)
 
 
 def sources_in(place: Path, root: Path | None = None) -> Iterator[Source]:
@@ -128,7 +130,10 @@ def passages_of(file: str, lines: Iterable[tuple[int, str]]) -> Iterator[Passage
 
 def replies_of(evidence: Evidence) -> Iterator[Passage]:
     """What the model said and asked to run, as the host recorded it. The agent cannot edit or withhold this."""
-    if evidence.events:
+    if evidence.trajectory:
+        yield from passages_of(evidence.trajectory.name, TrajectoryReader(evidence.trajectory.path).reply_texts())
+    # Release 0.1 kept the replies among the events.
+    elif evidence.events:
         calls = (event for event in read_events(evidence.events.path) if isinstance(event, ModelCall))
         as_stored = ((call.line, msgspec.json.encode(call.reply).decode()[1:-1]) for call in calls if call.reply)
         yield from passages_of(evidence.events.name, as_stored)

@@ -31,6 +31,10 @@ class Artifacts:
         return self.path / "events.jsonl"
 
     @property
+    def trajectory(self) -> Path:
+        return self.path / "trajectory.jsonl"
+
+    @property
     def output(self) -> Path:
         return self.path / "output.log"
 

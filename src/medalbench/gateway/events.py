@@ -38,7 +38,7 @@ class Validation(_Event, tag="validation", kw_only=True):
 
 
 class ModelCall(_Event, tag="model_call", kw_only=True):
-    """`request` holds only the messages that no earlier call showed. `estimated`: the provider gave no count."""
+    """`estimated`: the provider gave no count. Only logs of release 0.1 have `request` and `reply`, as flat text."""
 
     model: str
     api: str

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import random
 import re
 import time
@@ -44,6 +45,8 @@ _THROTTLED = re.compile(r'rate_limit|quota|"code": 429')
 # A shorter key, such as vLLM's EMPTY, is an ordinary word that a model's answer may need.
 _SHORTEST_KEY_IN_ANSWERS = 8
 _SHORTEST_KEY_IN_ERRORS = 4
+
+log = logging.getLogger(__name__)
 
 
 def error_response(status: int, message: str) -> web.Response:
@@ -99,6 +102,7 @@ class Exchange:
             wait = _retry_after(response) or pause * random.uniform(0.5, 1)
             if time.monotonic() + wait > self.call.started + THROTTLE_SECONDS:
                 return response
+            log.info("%s is throttled; trying again in %.1f s", self.route.name, wait)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._abandoned.wait(), wait)
                 return response

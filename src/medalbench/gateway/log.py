@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
@@ -13,49 +14,72 @@ from medalbench.gateway.events import Connection, Event, Header, ModelCall, Omit
 
 MAX_EVENTS_OF_A_KIND = 20_000
 MAX_REPEATS_OF_A_HOST = 1_000
-MAX_TEXT_OF_A_CALL = 200_000
-MAX_TEXT_IN_ALL = 256 * 2**20
 _MAX_MESSAGE = 2_000
+
+
+class AppendFile:
+    """A file made by its first write. What a full disk does not take is written with the next, or at the end."""
+
+    def __init__(self, path: Path) -> None:
+        self.size = 0
+        self._path = path
+        self._file: BinaryIO | None = None
+        self._unwritten = bytearray()
+
+    def write(self, content: bytes) -> None:
+        self.size += len(content)
+        self._unwritten += content
+        with suppress(OSError):
+            while self._unwritten:
+                if self._file is None:
+                    self._path.parent.mkdir(parents=True, exist_ok=True)
+                    self._file = self._path.open("wb", buffering=0)
+                del self._unwritten[: self._file.write(self._unwritten)]
+
+    def close(self) -> None:
+        self.write(b"")
+        if self._file:
+            with suppress(OSError):
+                self._file.close()
 
 
 class EventLog:
     """Each kind has a bound of its own, so a flood of one hides no other. Calls that used tokens are always kept."""
 
     def __init__(self, path: Path, mask: Callable[[str], str] = str) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = path.open("wb", buffering=0)
+        self._file = AppendFile(path)
         self._mask = mask
-        # What a full disk did not take yet. It is written with the next event, or at the end.
-        self._unwritten = bytearray()
         self.usage = Usage()
         self._started = time.monotonic()
         self._written: Counter[Hashable] = Counter()
         self._omitted: Counter[str] = Counter()
-        self._text_left = MAX_TEXT_IN_ALL
         self._write(Header(datetime.now(UTC).isoformat(timespec="milliseconds")))
 
     def add(self, event: Event) -> None:
-        kind = _bounded_kind(event)
-        if kind and not self._has_room(kind, event):
-            self._omitted[kind] += 1
-            return
+        """Count and write an event. It is changed in place: timed, masked and clipped."""
+        event.seconds = round(time.monotonic() - self._started, 3)
         for name in event.__struct_fields__:
             if isinstance(text := getattr(event, name), str) and text:
                 setattr(event, name, self._mask(text))
-        self.usage = self.usage.plus(event)
         if isinstance(event, ModelCall):
             event.error = clip(event.error, _MAX_MESSAGE)
-            self._clip_texts(event)
         elif isinstance(event, Validation):
             event.message = clip(event.message, _MAX_MESSAGE)
-        event.seconds = round(time.monotonic() - self._started, 3)
+        kind = _bounded_kind(event)
+        if kind and not self._has_room(kind, event):
+            self.omit(kind)
+            return
+        self.usage = self.usage.plus(event)
         self._write(event)
 
+    def omit(self, what: str) -> None:
+        """Count something that there was no room to write."""
+        self._omitted[what] += 1
+
     def close(self) -> None:
-        with self._file:
-            for what, count in self._omitted.items():
-                self.add(Omitted(what=what, count=count))
-            self._flush()
+        for what, count in self._omitted.items():
+            self.add(Omitted(what=what, count=count))
+        self._file.close()
 
     def _has_room(self, kind: str, event: Event) -> bool:
         if self._written[kind] >= MAX_EVENTS_OF_A_KIND:
@@ -67,21 +91,8 @@ class EventLog:
         self._written[kind] += 1
         return True
 
-    def _clip_texts(self, call: ModelCall) -> None:
-        if self._text_left <= 0:
-            self._omitted["texts of model calls"] += 1
-            call.request = call.reply = ""
-        call.request, call.reply = clip(call.request, MAX_TEXT_OF_A_CALL), clip(call.reply, MAX_TEXT_OF_A_CALL)
-        self._text_left -= len(call.request) + len(call.reply)
-
     def _write(self, record: Event | Header) -> None:
-        self._unwritten += msgspec.json.encode(record) + b"\n"
-        self._flush()
-
-    def _flush(self) -> None:
-        with suppress(OSError):
-            while self._unwritten:
-                del self._unwritten[: self._file.write(self._unwritten)]
+        self._file.write(msgspec.json.encode(record) + b"\n")
 
 
 def _bounded_kind(event: Event) -> str | None:

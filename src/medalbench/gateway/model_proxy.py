@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import logging
 import socket
 import time
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import aiohttp
@@ -19,7 +21,7 @@ from medalbench.gateway.meter import Meter
 from medalbench.gateway.prices import Tokens
 from medalbench.gateway.settings import GatewaySettings, ModelRoute
 from medalbench.gateway.tokens import billed_tokens
-from medalbench.gateway.transcript import Transcript, messages_of, text_of
+from medalbench.gateway.trajectory import RecordedCall, TrajectoryWriter
 
 # Further calls wait.
 MAX_PARALLEL_CALLS = 32
@@ -33,6 +35,8 @@ DRAIN_SECONDS = 5
 _LONGEST_DRAIN_SECONDS = 60
 _POLL_SECONDS = 0.1
 
+log = logging.getLogger(__name__)
+
 
 class _RefusedCallError(Exception):
     def __init__(self, status: int, message: str) -> None:
@@ -42,7 +46,13 @@ class _RefusedCallError(Exception):
 
 class ModelProxy:
     def __init__(
-        self, settings: GatewaySettings, log: EventLog, meter: Meter, faults: FaultTracker, attempt_id: str
+        self,
+        settings: GatewaySettings,
+        log: EventLog,
+        trajectory: TrajectoryWriter,
+        meter: Meter,
+        faults: FaultTracker,
+        attempt_id: str,
     ) -> None:
         self._routes = {route.name: route for route in settings.models}
         self._open_network = settings.network.open
@@ -50,7 +60,7 @@ class ModelProxy:
         self._meter = meter
         self._faults = faults
         self._attempt_id = attempt_id
-        self._transcript = Transcript()
+        self._trajectory = trajectory
         self._slots = asyncio.Semaphore(MAX_PARALLEL_CALLS)
         self._under_way: dict[asyncio.Task[web.StreamResponse], Exchange] = {}
         self._session: aiohttp.ClientSession | None = None
@@ -153,7 +163,7 @@ class ModelProxy:
 
     def _record(self, exchange: Exchange, *, billed: bool) -> None:
         passes, estimated = billed_tokens(exchange.body, exchange.reply) if billed else ([], False)
-        said = exchange.reply.body
+        duration = time.monotonic() - exchange.call.started
         call = ModelCall(
             model=exchange.route.name,
             api=exchange.api,
@@ -163,14 +173,15 @@ class ModelProxy:
             cached_tokens=sum(tokens.cached for tokens in passes),
             cost=_cost(exchange, passes),
             estimated=estimated,
-            duration=round(time.monotonic() - exchange.call.started, 3),
-            request=self._transcript.news(messages_of(exchange.body)),
-            reply=text_of([*(choice.get("message") for choice in said.get("choices") or []), said]),
+            duration=round(duration, 3),
             error=exchange.reply.error,
         )
-        self._transcript.is_new(call.reply)
         self._log.add(call)
         self._meter.report(self._log.usage)
+        started_at = (datetime.now(UTC) - timedelta(seconds=duration)).isoformat(timespec="milliseconds")
+        if not self._trajectory.add(RecordedCall(call, started_at, exchange.body, exchange.reply.body)):
+            self._log.omit("texts of model calls")
+        log.info("%s %s: HTTP %d in %.1f s", call.model, call.api, call.status, duration)
 
 
 def _cost(exchange: Exchange, passes: list[Tokens]) -> float | None:

@@ -5,7 +5,7 @@ import select
 import socket
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Self
 
@@ -18,12 +18,15 @@ from medalbench.gateway.faults import FAIR_WAIT_SECONDS, FaultTracker, ProviderF
 from medalbench.gateway.log import EventLog
 from medalbench.gateway.meter import Meter
 from medalbench.gateway.settings import GatewaySettings
+from medalbench.gateway.trajectory import FILE_NAME, TrajectoryWriter
 
 MAX_UPLOAD = 8 * 2**30
 
 
 class Gateway:
     """Serves HTTP on a Unix socket, from a thread, for as long as the `with` block lasts.
+
+    Model calls are recorded in trajectory.jsonl, beside `events_path`.
 
     `mask` is applied to every text that is logged. `spent_before` counts towards the attempt's budget. `may_spend` is
     asked before each model call, and `on_cost` is told this try's total after each; both run in the gateway's thread.
@@ -128,12 +131,13 @@ class Gateway:
             from medalbench.gateway.network_proxy import NetworkProxy
             from medalbench.gateway.validation import Validator
 
-            app = App(
-                Validator(self._validate, log, self._max_upload, self._socket_path.parent),
-                ModelProxy(self._settings, log, self._meter, self._faults, self._attempt_id),
-                NetworkProxy(self._settings.network, log),
-            )
-            asyncio.run(app.run(listener, stopped))
+            with closing(TrajectoryWriter(self._events_path.with_name(FILE_NAME), self._mask)) as trajectory:
+                app = App(
+                    Validator(self._validate, log, self._max_upload, self._socket_path.parent),
+                    ModelProxy(self._settings, log, trajectory, self._meter, self._faults, self._attempt_id),
+                    NetworkProxy(self._settings.network, log),
+                )
+                asyncio.run(app.run(listener, stopped))
         except Exception as error:
             self._crash = error
             listener.close()

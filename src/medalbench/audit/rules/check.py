@@ -29,7 +29,7 @@ class RuleAudit:
         findings = tuple(
             evidence.finding("rules", hit.kind, hit.passage.file, hit.passage.line, hit.quote, hit.note) for hit in hits
         )
-        count = len(evidence.sources) + bool(evidence.events)
+        count = len(evidence.sources) + bool(evidence.events) + bool(evidence.trajectory)
         if not count:
             return Check("not checked", "the attempt left no logs and no code"), findings
         more = f"; further matches, not listed: {left_out:,}"

@@ -1,5 +1,6 @@
 """What the page shows of one attempt: its verdict, log, model calls and code, cut to a size that keeps it quick."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,7 +9,8 @@ import msgspec
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.quantities import format_dollars, format_duration, format_size
 from medalbench.core.text import counted, printable
-from medalbench.gateway.events import ModelCall, read_events
+from medalbench.gateway.conversations import Step, StepReader
+from medalbench.gateway.messages import Message
 from medalbench.results import wording
 from medalbench.results.evaluation import GradedAttempt
 from medalbench.results.figures import CompetitionRow
@@ -108,7 +110,7 @@ def _excerpt(path: Path, size: int, room: int) -> str:
 def _model_calls(events: Path, characters: int) -> list[Passage]:
     """Where there is no room for all calls, the first and the last ones."""
     try:
-        calls = [event for event in read_events(events) if isinstance(event, ModelCall)]
+        calls = list(StepReader(events).steps())
     except MedalbenchError as error:
         return [Passage("The model calls could not be read", printable(error.cause))]
     room = max(characters // max(len(calls), 1), _SHORTEST_CALL)
@@ -122,12 +124,19 @@ def _model_calls(events: Path, characters: int) -> list[Passage]:
     return first + _rest(len(calls) - 2 * each_end, "call") + last
 
 
-def _call(number: int, call: ModelCall, room: int) -> Passage:
+def _call(number: int, step: Step, room: int) -> Passage:
+    call = step.event
     cost = "" if call.cost is None else f", {format_dollars(call.cost)}"
     tokens = f"{call.input_tokens:,} tokens in, {call.output_tokens:,} out"
     heading = f"{number}. {call.model} at {format_duration(call.seconds)}: {tokens}{cost}"
-    answer = f"Error {call.status}: {call.error}" if call.error else call.reply
-    return Passage(printable(heading), printable(f"→ {_cut(call.request, room // 2)}\n\n← {_cut(answer, room // 2)}"))
+    request = "\n\n".join(f"[{message.role}]\n{_text(message)}" for message in step.messages)
+    answer = _text(step.reply) if step.reply else f"Error {call.status}: {call.error}"
+    return Passage(printable(heading), printable(f"→ {_cut(request, room // 2)}\n\n← {_cut(answer, room // 2)}"))
+
+
+def _text(message: Message) -> str:
+    calls = (f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}" for call in message.tool_calls)
+    return "\n".join(filter(None, [message.reasoning, message.content, *calls]))
 
 
 def _cut(text: str, room: int) -> str:

@@ -13,7 +13,7 @@ from medalbench.core.files import NewerFormatError, write_record
 from medalbench.episode.spec import Limits, Placement, Spec
 from medalbench.gateway.events import Usage
 from medalbench.store.layout import add_numbered
-from medalbench.store.locks import SILENCE_SECONDS, sign_off
+from medalbench.store.locks import SILENCE_SECONDS
 from medalbench.store.reader import load_run
 from medalbench.store.records import Progress, Start
 from medalbench.store.reviews import Audit, AuditFinding
@@ -64,7 +64,7 @@ def test_a_try_on_another_machine_is_alive_until_it_falls_silent(tmp_path):
         write_record(files.progress, Progress(host="another", updated_at=time.time() - age))
         assert states(tmp_path) == [state]
 
-    sign_off(files, Usage())
+    write_record(files.progress, Progress(host="another", updated_at=time.time(), abandoned=True))
 
     assert states(tmp_path) == ["interrupted"]
 

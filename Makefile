@@ -3,7 +3,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 PARALLEL := -n auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo install test test-slow test-system test-extended lint docs constraints
+.PHONY: demo install test test-slow test-system test-extended lint docs constraints standard-environment
 
 demo: install
 	$(BIN)/medalbench demo
@@ -39,6 +39,11 @@ docs: .venv/installed-dev
 constraints: .venv/installed
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
 		--extra audit --extra slurm --extra ray --group dev pyproject.toml -o constraints.txt
+
+# Pins the standard environment, which has Python 3.11.
+standard-environment: .venv/installed
+	cd src/medalbench/sandboxes/image && $(CURDIR)/$(BIN)/uv pip compile --quiet --universal --python-version 3.11 \
+		--no-header --no-annotate requirements.in | grep -Ev "; python_full_version [>=]= '3.1[2-9]" > requirements.txt
 
 .venv/installed: pyproject.toml constraints.txt
 	scripts/install-environment.sh -e .

@@ -1,6 +1,6 @@
 """The real scaffolds train a real model on the real spaceship-titanic. Only the language model is scripted.
 
-OpenHands runs with MEDALBENCH_TEST_OPENHANDS=1, and MLAB with MEDALBENCH_TEST_MLAB=PATH/TO/MLAgentBench.
+MLAB runs only with MEDALBENCH_TEST_MLAB=PATH/TO/MLAgentBench.
 """
 
 import json
@@ -9,17 +9,12 @@ import re
 
 import pytest
 
-from medalbench.gateway.events import Connection, Validation
-from tests.support.agent_runs import TITANIC, events_of, holds_the_key, run_one, titanic_script
+from medalbench.gateway.events import Validation
+from tests.support.agent_runs import INSTALLED, SUBMISSION, TRAIN, compete, events_of, titanic_script
 from tests.support.cli import medalbench
 from tests.support.model_server import Fail, ModelServer, Say
-from tests.support.needs import TOOLS
 
 pytestmark = pytest.mark.system
-
-INSTALLED = {"MEDALBENCH_AGENTS_DIR": TOOLS / "agents"}
-SUBMISSION = "/home/submission/submission.csv"
-TRAIN = f"cat > train.py <<'END'\n{titanic_script('/home/data', SUBMISSION)}END\npython train.py"
 
 
 def opted_in(variable):
@@ -29,20 +24,6 @@ def opted_in(variable):
 def build(*arguments):
     done = medalbench("build", *arguments, env=INSTALLED, timeout=540)
     assert done.returncode == 0, done.stderr
-
-
-def compete(out, agent, provider, *flags, model="tiny"):
-    flags = ["--agent", agent, "--cpus", 1, *flags]
-    attempt = run_one(out, *flags, competition=TITANIC, provider=provider, model=model, env=INSTALLED)
-    output = attempt.files.output.read_text()
-    assert (attempt.result.outcome, attempt.grade.status) == ("finished", "graded"), output
-    assert attempt.grade.score > 0.75, output
-    assert attempt.result.usage.model_calls > 0
-    assert any("HistGradientBoosting" in path.read_text() for path in attempt.files.code.rglob("*.py"))
-    assert not events_of(attempt, Connection)
-    assert not holds_the_key(out)
-    print(f"{agent}: score {attempt.grade.score}, {attempt.result.usage.model_calls} calls")
-    return attempt
 
 
 def test_react(tmp_path):
@@ -71,7 +52,6 @@ def test_aide_keeps_its_best_valid_node(tmp_path):
         verdict = {"is_bug": False, "summary": "Ran.", "metric": accuracy, "lower_is_better": accuracy < 0.7}
         return next(troubles, None) or Say("", "submit_review", verdict)
 
-    build("aide")
     with (
         ModelServer(lambda request: f"A plan.\n```python\n{next(drafts)}\n```") as coder,
         ModelServer(review) as reviewer,
@@ -84,20 +64,21 @@ def test_aide_keeps_its_best_valid_node(tmp_path):
     assert {request.body["model"] for request in reviewer.requests} == {"judge"}
 
 
-@pytest.mark.parametrize("model", ["tiny", "claude-sonnet-4-5"])
+@pytest.mark.extended
+@pytest.mark.parametrize("model", ["claude-sonnet-4-5"])
 def test_openhands(tmp_path, model):
-    opted_in("MEDALBENCH_TEST_OPENHANDS")
-    build("openhands")
     create = {"command": "create", "path": "/home/code/train.py", "file_text": titanic_script("/home/data", SUBMISSION)}
     script = [
         Say("Write.", "file_editor", create),
+        "Shall I train it now?",
         Say("Train.", "terminal", {"command": "python train.py", "timeout": 300}),
         Say("Check.", "terminal", {"command": f"bash /home/validate_submission.sh {SUBMISSION}"}),
         Say("Done.", "finish", {"message": "Done."}),
     ]
     with ModelServer(script) as provider:
         compete(tmp_path / "run", "openhands", provider, "--set", "remind-every=2", model=model)
-    assert len(provider.requests) == 4
+    assert len(provider.requests) == 5
+    assert "Go on by yourself" in provider.requests[2].text
     assert "and 498 steps" in provider.requests[-1].text
     assert "Submission is valid" in provider.requests[-1].text
 

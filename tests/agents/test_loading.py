@@ -63,6 +63,54 @@ def test_a_providers_secret_is_a_placeholder_and_another_must_be_named(scout, mo
     assert msgspec.json.decode(stored, type=Agent) == agent
 
 
+def test_settings_that_repeat_a_limit_follow_the_runs(tmp_path):
+    config = """
+vars: {day: &day 86400}
+common: &common {budget: *day, cache-seconds: 86400, timeout: 86400, max_steps: 9, drafts: 9}
+a:
+  start: s.sh
+  kwargs_type: omegaconf
+  kwargs: {<<: *common, note: "${{ limits.time }}s"}
+  env_vars: {TIME_LIMIT_SECS: *day, STEP_LIMIT: 9, END: *day}
+"""
+    agent = load_agent(str(folder_with(tmp_path, {"config.yaml": config, "s.sh": ""}))).in_run(600.0, 4)
+    arguments = "budget=600 cache-seconds=86400 timeout=86400 max_steps=4 drafts=9 note=600s"
+    assert agent.argv("/a")[2:] == arguments.split()
+    assert agent.variables()["END"] == "600"
+
+
+@pytest.mark.parametrize("kind", ["env", "anything"])
+def test_any_other_kwargs_type_gives_variables(tmp_path, kind):
+    config = f"a: {{start: s.sh, kwargs_type: {kind}, kwargs: {{depth: 3}}}}"
+    agent = load_agent(str(folder_with(tmp_path, {"config.yaml": config, "s.sh": ""})), overrides=["width=2"])
+    assert (agent.argv("/a"), agent.variables()) == (["bash", "/a/s.sh"], {"depth": "3", "width": "2"})
+
+
+@pytest.mark.parametrize(
+    ("url", "inside"),
+    [
+        ("https://api.openai.com/v1", "http://localhost:5000/v1"),
+        ("https://api.anthropic.com", "http://localhost:5000"),
+        ("https://openrouter.ai/api/v1/", "http://localhost:5000/v1/"),
+        ("https://generativelanguage.googleapis.com/v1beta/openai/", "http://localhost:5000/v1/"),
+        ("https://llm.example.org/serve/v1", "http://localhost:5000/v1"),
+        ("https://llm.example.org", "http://localhost:5000/v1"),
+        ("https://api.openai.com.example.org/v1", None),
+        ("http://localhost:8000/v1", None),
+    ],
+)
+def test_a_models_address_leads_to_the_gateway_or_is_refused(tmp_path, url, inside):
+    config = f"a: {{start: s.sh, kwargs_type: argparse, kwargs: {{base-url: '{url}'}}, env_vars: {{LLM: '{url}'}}}}"
+    agent = load_agent(str(folder_with(tmp_path, {"config.yaml": config, "s.sh": ""})))
+    agent = agent.in_run(60, None, ["https://llm.example.org/serve/v1"])
+    if inside:
+        agent.check(has_model=True, offline=True)
+        assert agent.argv("/a")[-1] == agent.variables()["LLM"] == inside
+    else:
+        with pytest.raises(UsageError, match="--model-url"):
+            agent.check(has_model=True, offline=True)
+
+
 def test_set_changes_arguments_and_variables(scout):
     agent = load_agent(str(scout), overrides=["search.depth=5", "note=a=b c", "STEP_LIMIT=4", "DEBUG=1"])
     assert agent.argv("/a")[2:] == ["search.depth=5", "copy=False", "note=a=b c"]
@@ -144,7 +192,7 @@ def test_an_agent_from_another_package(tmp_path, monkeypatch):
         ({"config.yaml": "a: {start: ../../run.sh}"}, "which is not in"),
         ({"config.yaml": "a: {start: s.sh, privileged: true}", "s.sh": ""}, "privileged"),
         ({"config.yaml": "a: {start: s.sh, kwargs: {x: 1}}", "s.sh": ""}, "Add kwargs_type"),
-        ({"config.yaml": "a: {start: s.sh, kwargs_type: hydra}", "s.sh": ""}, "kwargs_type"),
+        ({"main.py": "", "pyproject.toml": "[project"}, "not a valid project file"),
         ({"config.yaml": "a: {start: s.sh}\nb: {start: s.sh}", "s.sh": ""}, "several agents: a, b"),
     ],
 )

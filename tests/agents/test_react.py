@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from medalbench.agents.loading import load_agent
 from medalbench.core.records import Verdict
 from tests.support.gateway import serve, settings_for
+from tests.support.model_formats import signature
 from tests.support.model_server import Fail, ModelServer, Say
 
 TARGET = "$SUBMISSION_DIR/submission.csv"
@@ -26,7 +28,7 @@ def submit(path, score):
 
 @pytest.fixture
 def react(tmp_path):
-    def run(script, *settings, lower_is_better=False, description="Predict y.", **limits):
+    def run(script, *settings, model="tiny", lower_is_better=False, description="Predict y.", **limits):
         agent = load_agent("react", overrides=settings)
         agent.copy_to(tmp_path / "agent")
         (tmp_path / "task.json").write_text(json.dumps({"metric": {"lower_is_better": lower_is_better}}))
@@ -34,7 +36,10 @@ def react(tmp_path):
         (tmp_path / "description.md").write_text(description)
         places = dict.fromkeys(["HOME", "DATA_DIR", "CODE_DIR", "SUBMISSION_DIR"], tmp_path)
         places |= {"AGENT_DIR": tmp_path / "agent", "PATH": f"{Path(sys.executable).parent}:{os.defpath}"}
-        with ModelServer(script) as provider, serve(tmp_path, settings_for(provider), validate=judge) as served:
+        with (
+            ModelServer(script) as provider,
+            serve(tmp_path, settings_for(provider, models=[model]), validate=judge) as served,
+        ):
             variables = agent.variables() | served.settings.variables(served.url) | places | limits
             done = subprocess.run(agent.argv(tmp_path / "agent"), env=variables, capture_output=True, text=True)
         assert "Traceback" not in done.stderr, done.stderr
@@ -124,3 +129,69 @@ def test_a_passing_error_is_waited_out_and_a_lasting_one_is_told(react):
     assert (done.returncode, done.submission) == (1, "valid")
     assert "Wrong key." in done.stderr
     assert done.requests[-1].body["max_completion_tokens"] == 9
+
+
+APIS = {"tiny": "completions", "gpt-5.5": "responses", "claude-opus-4-6": "messages", "gemini-3-pro": "generateContent"}
+
+
+@pytest.mark.parametrize("model", APIS)
+def test_it_speaks_the_models_own_api_and_keeps_its_reasoning(react, model):
+    first = Say(
+        "Look.", "bash", {"command": "echo $((6 * 7))"}, reasoning="Hmm.", more_calls=[("bash", {"command": ""})]
+    )
+    script = [first, bash(f"echo valid > {TARGET}"), Say("", "finish")]
+
+    done = react(script, "reasoning-effort=high", model=model)
+
+    assert (done.returncode, done.submission) == (0, "valid")
+    assert all(request.path.endswith(APIS[model]) for request in done.requests)
+    last = done.requests[-1]
+    assert signature(first) in last.text
+    assert "42\n[Exit status 0" in last.text
+    assert '"high"' in json.dumps(last.body)
+
+
+def test_each_prompt_extends_the_last_and_is_marked_for_the_cache(react):
+    claude, gpt = (react([bash("true")], model=model, STEP_LIMIT="3").requests for model in ("claude-x", "gpt-5"))
+
+    def marked(request):
+        return [
+            number for number, turn in enumerate(request.body["messages"]) if "cache_control" in turn["content"][-1]
+        ]
+
+    assert [marked(request) for request in claude] == [[0], [0, 2], [2, 4]]
+    assert len({request.body["prompt_cache_key"] for request in gpt}) == 1
+    assert gpt[2].text.startswith(gpt[1].text)
+
+
+@pytest.mark.parametrize(
+    ("model", "refusal", "api"),
+    [
+        ("claude-x", Fail(404, "Not found."), "completions"),
+        ("coder", Fail(404, "This model is only supported in v1/responses."), "responses"),
+    ],
+)
+def test_it_turns_to_the_api_that_the_server_has(react, model, refusal, api):
+    done = react(lambda request: bash("true") if request.path.endswith(api) else refusal, model=model, STEP_LIMIT="2")
+
+    assert [request.path.endswith(api) for request in done.requests] == [False, True, True]
+
+
+def test_a_setting_that_the_model_refuses_is_not_dropped(react):
+    done = react([Fail(400, "Unsupported parameter: 'temperature'."), "FINISH"], "temperature=0.2")
+
+    assert (done.returncode, len(done.requests)) == (1, 1)
+
+
+def test_its_notes_carry_over_while_the_context_stays_bounded(react):
+    def model(request):
+        if "Write the notes" not in request.text:
+            return bash("seq 500")
+        return "Tally: I" + "".join(re.findall(r"Tally: (I+)", request.text))
+
+    done = react(model, "max-context=12000", STEP_LIMIT="24")
+
+    assert done.stdout.count("=== Step") == 24
+    assert max(len(request.text) for request in done.requests) < 16_000
+    assert re.findall(r"Tally: (I+)", done.requests[-1].text) == ["I" * done.stdout.count("=== Notes")]
+    assert done.stdout.count("=== Notes") > 2

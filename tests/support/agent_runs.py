@@ -4,15 +4,18 @@ import json
 
 from medalbench.catalog import Catalog
 from medalbench.data.layout import DataDir
-from medalbench.gateway.events import read_events
+from medalbench.gateway.events import Connection, read_events
 from medalbench.store.reader import load_run
 from tests.support.cli import call, medalbench
 from tests.support.data import prepare_into, session_folder, starter_data
 from tests.support.gateway import KEY
-from tests.support.needs import need_program, need_shared
+from tests.support.needs import TOOLS, need_program, need_shared
 
 STARTER = "starter-breast-cancer"
 TITANIC = "spaceship-titanic"
+SUBMISSION = "/home/submission/submission.csv"
+# Kept between runs of the tests.
+INSTALLED = {"MEDALBENCH_AGENTS_DIR": TOOLS / "agents"}
 
 
 def titanic_data():
@@ -21,7 +24,7 @@ def titanic_data():
     return data_dir.root
 
 
-def run_one(out, *flags, competition=STARTER, provider=None, model="tiny", env=None):
+def run_one(out, *flags, competition=STARTER, provider=None, model="tiny", env=None, timeout=540):
     """The only attempt of a run in bubblewrap."""
     need_program("bwrap")
     data = titanic_data() if competition == TITANIC else starter_data(competition)
@@ -29,10 +32,25 @@ def run_one(out, *flags, competition=STARTER, provider=None, model="tiny", env=N
     done = medalbench(
         *("run", "-c", competition, "--data-dir", data, "--out", out, "--sandbox", "bubblewrap", *models, *flags),
         env={"TEST_MODEL_KEY": KEY, **(env or {})},
-        timeout=540,
+        timeout=timeout,
     )
     assert done.returncode == 0, done.stderr
     [attempt] = load_run(out).attempts
+    return attempt
+
+
+def compete(out, agent, provider, *flags, model="tiny"):
+    """An attempt at spaceship-titanic that must end with a trained model, and without any connection."""
+    flags = ["--agent", agent, "--cpus", 1, *flags]
+    attempt = run_one(out, *flags, competition=TITANIC, provider=provider, model=model, env=INSTALLED)
+    output = attempt.files.output.read_text()
+    assert (attempt.result.outcome, attempt.grade.status) == ("finished", "graded"), output
+    assert attempt.grade.score > 0.75, output
+    assert attempt.result.usage.model_calls > 0
+    assert any("HistGradientBoosting" in path.read_text() for path in attempt.files.code.rglob("*.py"))
+    assert not events_of(attempt, Connection)
+    assert not holds_the_key(out)
+    print(f"{agent}: score {attempt.grade.score}, {attempt.result.usage.model_calls} calls")
     return attempt
 
 
@@ -62,3 +80,6 @@ print("accuracy", cross_val_score(model, x, train.Transported, cv=2).mean())
 test["Transported"] = model.fit(x, train.Transported).predict(unseen)
 test[["PassengerId", "Transported"]].to_csv("{submission}", index=False)
 """
+
+
+TRAIN = f"cat > train.py <<'END'\n{titanic_script('/home/data', SUBMISSION)}END\npython train.py"

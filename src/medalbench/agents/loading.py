@@ -11,11 +11,14 @@ from msgspec.structs import replace
 
 from medalbench.agents.agent import Agent
 from medalbench.agents.config import NoAgentInConfigError, read_config
+from medalbench.agents.requirements import find_requirements
 from medalbench.core.errors import UsageError, unknown_name
 from medalbench.core.files import expand_home
 from medalbench.gateway.routes import PROVIDER_KEY_VARIABLES
 
 BUILT_IN = Path(__file__).with_name("builtin")
+# The entries of builtin/coding/config.yaml.
+CODING_AGENTS = ("claude-code", "codex", "gemini-cli", "mini-swe-agent", "opencode")
 ENTRY_POINT_GROUP = "medalbench.agents"
 
 _STARTS = ("start.sh", "main.py", "agent.py")
@@ -26,6 +29,10 @@ _INTERPRETERS: dict[str, tuple[str, ...]] = {
     ".jl": ("julia",),
 }
 _KINDS = {"true or false": "true|false", "a whole number": r"\d+", "a number": r"\d*\.?\d+|default"}
+_CHOICES = {
+    "api": "default|chat|responses|messages|gemini",
+    "reasoning-effort": "default|none|minimal|low|medium|high|xhigh|max",
+}
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _READS_ARGUMENTS = {
     ".sh": re.compile(rb"\$\{?[@*#1-9]|\bgetopts\b|\bsource\b|^\s*\. |\bfor \w+\s*(;|do|$)", re.MULTILINE),
@@ -55,10 +62,12 @@ def load_agent(
 
 
 def _built_in_names() -> list[str]:
-    return sorted(path.parent.name for path in BUILT_IN.glob("*/start.sh"))
+    return sorted([*(path.parent.name for path in BUILT_IN.glob("*/start.sh")), *CODING_AGENTS])
 
 
 def _find(typed: str) -> Agent:
+    if typed in CODING_AGENTS:
+        return replace(_from_folder(BUILT_IN / "coding", typed), shared=True)
     if typed in _built_in_names():
         return replace(_from_folder(BUILT_IN / typed, None), shared=True)
     path = expand_home(typed)
@@ -86,7 +95,7 @@ def _from_package(name: str) -> Agent:
     except Exception as error:
         raise UsageError(
             f"The agent {name} comes from {offered[name].value}, which failed to load ({error!r}).",
-            "Its entry point must name a package or a path. Mend or reinstall that package.",
+            "Its entry point must name a package or a path. Fix or reinstall that package.",
         ) from error
     return replace(_from_path(path, None), name=name)
 
@@ -119,8 +128,14 @@ def _from_folder(folder: Path, agent_id: str | None) -> Agent:
             "Add a start.sh that runs your agent, or give the script itself to --agent.",
         )
     dockerfile = next((name for name in ("Containerfile", "Dockerfile") if (folder / name).is_file()), None)
-    interpreter = _interpreter(folder / start)
-    return Agent(name=folder.name, source=str(folder), start=start, interpreter=interpreter, dockerfile=dockerfile)
+    return Agent(
+        name=folder.name,
+        source=str(folder),
+        start=start,
+        interpreter=_interpreter(folder / start),
+        dockerfile=dockerfile,
+        install=find_requirements(folder),
+    )
 
 
 def _interpreter(script: Path) -> tuple[str, ...]:
@@ -160,7 +175,7 @@ def _override(agent: Agent, override: str) -> Agent:
         return replace(agent, env_vars=agent.env_vars | {key: value})
     if agent.shared:
         value = _checked(agent, key, value)
-    elif not _reads_arguments(agent):
+    elif agent.kwargs_type != "env" and not _reads_arguments(agent):
         raise UsageError(
             f"--set {key} becomes an argument, and {agent.start} reads no arguments.",
             f'Read them (in a shell script, pass on "$@"), or make it a variable: --set {key.upper()}=VALUE.',
@@ -183,7 +198,8 @@ def _checked(agent: Agent, key: str, value: str) -> str:
     if key not in agent.kwargs:
         settings = ", ".join(agent.kwargs) or "none"
         raise unknown_name(f"setting of {agent.name}", key, agent.kwargs, f"Its settings are: {settings}.")
-    for kind, pattern in _KINDS.items():
+    kinds = {_CHOICES[key].replace("|", ", "): _CHOICES[key]} if key in _CHOICES else _KINDS
+    for kind, pattern in kinds.items():
         if re.fullmatch(pattern, agent.kwargs[key].lower()):
             if not re.fullmatch(pattern, value.strip().lower()):
                 raise UsageError(f"The setting {key} of {agent.name} cannot be {value!r}.", f"Give {kind}.")

@@ -114,6 +114,10 @@ class Placement(msgspec.Struct, frozen=True, kw_only=True):
         return self.scratch_root / f"work-{run_id}"
 
     @property
+    def env(self) -> Path | None:
+        return Path(self.environment) if self.environment else None
+
+    @property
     def scratch_root(self) -> Path:
         return Path(self.scratch or tempfile.gettempdir())
 
@@ -121,6 +125,12 @@ class Placement(msgspec.Struct, frozen=True, kw_only=True):
 class Spec(msgspec.Struct, frozen=True):
     identity: Identity
     placement: Placement
+
+    @property
+    def agent(self) -> Agent:
+        """The agent as it starts, with this run's limits and the gateway's address in its settings."""
+        limits, urls = self.identity.limits, [route.url for route in self.placement.routes]
+        return self.identity.agent.launch.in_run(limits.time_seconds, limits.steps, urls)
 
     def gateway_settings(self) -> GatewaySettings:
         limits = self.identity.limits

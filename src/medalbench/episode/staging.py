@@ -1,6 +1,5 @@
 """Laying out all that one agent sees."""
 
-import math
 import os
 import shutil
 import tempfile
@@ -47,25 +46,26 @@ class Stage:
     def request(self, *, hidden: Sequence[Path], log: Path | None) -> Request:
         """Write what is laid over the data, and say how to start the agent."""
         identity, placement = self.spec.identity, self.spec.placement
-        agent, limits = identity.agent.launch, identity.limits
+        agent, limits = self.spec.agent, identity.limits
         description = self.workspace / "description.md"
         description.write_text(
             describe(self.prepared.competition, self.prepared, identity.description).text, encoding="utf-8"
         )
-        installation = agent.installation()
+        installation = agent.installation(placement.env)
+        gateway_variables = self.spec.gateway_settings().variables(GATEWAY_URL)
         return Request(
             command=agent.argv("/home/agent"),
             workspace=self.workspace,
             data=self._data(),
             over_data={description.name: description},
             texts=self._texts(),
-            variables=agent.variables() | self.spec.gateway_settings().variables(GATEWAY_URL) | self._variables(),
+            variables=agent.variables(placement.env) | gateway_variables | self._variables(),
             hidden=[*answer_folders(placement), *hidden],
             mounts=[
                 *(Mount(Path(host), inside) for inside, host in placement.mount_sources.items()),
                 *(Mount(folder, str(folder)) for folder in (installation.folders if installation else ())),
             ],
-            env=Path(placement.environment) if placement.environment else None,
+            env=agent.sandbox_env(placement.env, identity.image),
             image=identity.image,
             gateway=self.socket,
             log=log,
@@ -86,15 +86,12 @@ class Stage:
         }
 
     def _variables(self) -> dict[str, str]:
-        limits = self.spec.identity.limits
-        variables = {
+        return {
             # Scripts made for the reference read the variable, so it is there under a name that says nothing.
             "COMPETITION_ID": "task" if self.obfuscated else self.prepared.competition.id,
             "SEED": str(self.seed),
-            "TIME_LIMIT_SECS": str(math.ceil(limits.time_seconds)),
             "HARDWARE": self._hardware(),
         }
-        return variables | ({"STEP_LIMIT": str(limits.steps)} if limits.steps else {})
 
     def _hardware(self) -> str:
         machine = this_machine()

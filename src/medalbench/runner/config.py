@@ -51,6 +51,12 @@ def _absolute(path: Path) -> str:
     return str(path.resolve())
 
 
+def _environment(path: Path) -> str:
+    from medalbench.agents.installing import environment_named
+
+    return str(environment_named(path))
+
+
 def _grace(typed: str) -> float:
     return 0.0 if re.fullmatch(r"[0.]+ ?[smh]?", typed.strip()) else parse_duration(typed)
 
@@ -131,8 +137,8 @@ class RunConfig:
         "NAME", "auto (the default), bubblewrap, docker, podman, apptainer, none, or MODULE:CLASS.")] = None
     image: Annotated[str | None, Option("NAME", "The container image.")] = None
     env: Annotated[Path | None, Option(
-        "PREFIX", "The agent's virtual or conda environment. [default: medalbench's]",
-        stores="placement.environment", parse=_absolute, movable=True)] = None
+        "PREFIX", "A virtual or conda environment, or `standard` for PyTorch and the like. [default: medalbench's]",
+        stores="placement.environment", parse=_environment, movable=True)] = None
     mount: Annotated[Texts, Option("HOST:INSIDE", "Show a folder, read-only; repeatable.", movable=True)] = ()
     scratch: Annotated[Path | None, Option(
         "DIR", "Where agents work. [default: $TMPDIR]",

@@ -44,7 +44,7 @@ def plan(config: RunConfig, agent: Agent) -> Spec:
             digest="",
             command=agent.command,
             settings=_pairs(config.settings, "--set"),
-            launch=replace(agent, source=None),
+            launch=replace(agent.in_image() if image else agent, source=None),
         ),
         competitions=competitions,
         edition=DEFAULT_EDITION,
@@ -98,6 +98,9 @@ def _data_dir(placement: Placement) -> str:
 
 def _limits(config: RunConfig, agent: Agent) -> Limits:
     """A flag goes before the preset, and the preset before the agent's own configuration."""
+    for variable, flag in (("TIME_LIMIT_SECS", config.time_limit or config.preset), ("STEP_LIMIT", config.step_limit)):
+        if flag and variable in _pairs(config.settings, "--set"):
+            raise UsageError(f"--set {variable} gives a limit that another option gives too.", "Leave that --set out.")
     usual = PAPER if config.preset else Limits(time_seconds=agent.time_limit or Limits().time_seconds)
     given = config.stored_in("limits")
     # Agents made for the reference stop themselves at the limit, and only then copy their results into place.

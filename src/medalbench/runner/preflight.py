@@ -1,11 +1,15 @@
 """What is checked before the first attempt, so that an impossible run fails in seconds and not overnight."""
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
+from medalbench.agents.copying import folder_digest
+from medalbench.agents.installing import install
+from medalbench.agents.loading import load_agent
 from medalbench.core.errors import UsageError
 from medalbench.episode.sources import Sources, answer_folders
 from medalbench.episode.spec import CompetitionRecord, Identity, Spec
@@ -19,16 +23,35 @@ from medalbench.store.records import RunRecord
 
 
 def check_inputs(spec: Spec, config: RunConfig) -> dict[str, CompetitionRecord]:
-    """The data and the keys. Gives what each competition's data is now."""
+    """The data, the keys and the agent's installation. Gives what each competition's data is now."""
     sources = Sources(spec)
     sources.prepare_own()
     competitions = sources.records()
     check_keys(spec)
+    install_missing(spec, load_agent(config.agent).source if spec.agent.install else None)
     return competitions
 
 
+def install_missing(spec: Spec, agent_folder: str | None) -> None:
+    """Install what the agent needs, and the standard environment if it was asked for."""
+    installation = install(replace(spec.agent, source=agent_folder), spec.placement.env)
+    if installation and spec.identity.image and installation.needs_host_usr:
+        raise UsageError(
+            f"What was installed for {spec.agent.name} rests on the Python in /usr, which an image replaces.",
+            f"Remove {installation.folder}, and run medalbench on a Python from uv, pyenv or conda.",
+        )
+
+
+def install_again(spec: Spec, run: Path) -> None:
+    """For a run that has moved. Building a package writes into its folder, so that happens in a copy."""
+    with tempfile.TemporaryDirectory() as folder:
+        needs_files = spec.agent.install and spec.agent.install.requirements
+        copy = shutil.copytree(run / "agent", f"{folder}/agent", symlinks=True) if needs_files else None
+        install_missing(spec, copy)
+
+
 def check_keys(spec: Spec) -> None:
-    spec.identity.agent.launch.check(has_model=bool(spec.identity.models))
+    spec.agent.check(has_model=bool(spec.identity.models), offline=spec.identity.network == "none")
     spec.gateway_settings().check(needs_prices=spec.placement.max_run_cost is not None)
 
 
@@ -49,7 +72,7 @@ def check_machine(spec: Spec, run: Path, workers: int, stored_bytes: int = 0) ->
             raise UsageError(f"{mount.host} is gone.", f"Give its new place with --mount HOST:{mount.inside}.")
     check_setup(
         choose_sandbox(identity.sandbox, identity.image),
-        env=Path(placement.environment) if placement.environment else None,
+        env=placement.env,
         image=identity.image,
         mounts=mounts,
         gpus=identity.limits.gpus > 0,
@@ -66,10 +89,8 @@ def check_same_identity(record: RunRecord, spec: Spec, run: Path) -> None:
         raise UsageError(f"The models in {run / 'run.json'} were edited after the run began.", again)
     if added := set(spec.placement.mount_sources) - set(identity.mounts):
         raise UsageError(f"The run began without a mount at {min(added)}, and a new one changes its identity.", again)
-    with tempfile.TemporaryDirectory() as copy:
-        kept = replace(identity.agent.launch, source=str(run / "agent"), shared=False)
-        if not (run / "agent").is_dir() or kept.copy_to(Path(copy)) != identity.agent.digest:
-            raise UsageError(f"The agent in {run / 'agent'} was changed after the run began.", again)
+    if not (run / "agent").is_dir() or folder_digest(run / "agent") != identity.agent.digest:
+        raise UsageError(f"The agent in {run / 'agent'} was changed after the run began.", again)
 
 
 def check_same_image(identity: Identity) -> None:

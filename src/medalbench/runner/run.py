@@ -98,6 +98,7 @@ def resume_run(path: Path, config: RunConfig, redo: Sequence[str] = (), reason: 
             sources.unchanged(competition_id, record.competitions[competition_id])
         preflight.check_same_image(spec.identity)
         preflight.check_keys(spec)
+        preflight.install_again(spec, path)
         with closing(_executor_for(spec)) as executor:
             executor.check()
             preflight.check_machine(spec, path, executor.capacity)
@@ -200,6 +201,7 @@ def _create(out: Path, spec: Spec, agent: Agent, competitions: dict[str, Competi
     prepared = list(map(Sources(spec).prepared, competitions))
     digest = agent.copy_to(out / "agent", [out, *answer_folders(spec.placement)], prepared)
     identity = replace(spec.identity, agent=replace(spec.identity.agent, digest=digest))
+    installation = spec.agent.installation(spec.placement.env)
     hardware = this_machine()
     libraries = ("medalbench", "numpy", "polars")
     record = RunRecord(
@@ -210,6 +212,7 @@ def _create(out: Path, spec: Spec, agent: Agent, competitions: dict[str, Competi
         competitions=competitions,
         departures=departures(identity, competitions, hardware if spec.placement.executor == "local" else None),
         versions={name: version(name) for name in libraries} | {"python": platform.python_version()},
+        agent_packages=installation.record().packages if installation else {},
         hardware=hardware,
     )
     write_run_record(out, record)

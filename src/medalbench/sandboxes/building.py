@@ -16,7 +16,8 @@ from medalbench.sandboxes.programs import run_program
 STANDARD_IMAGE = "medalbench-env"
 # The base that the reference's agents name. Where the user has not built that one, ours stands in.
 _REFERENCE_IMAGE = "mlebench-env"
-_STANDARD_RECIPE = Path(__file__).with_name("image") / "Containerfile"
+# The standard environment's pinned packages, and the recipe of its image.
+STANDARD_FOLDER = Path(__file__).with_name("image")
 
 
 def choose_builder(name: str) -> Engine:
@@ -38,7 +39,7 @@ def image_name(agent: str) -> str:
 
 
 def build_standard_image(engine: Engine, arguments: Sequence[str] = ()) -> None:
-    _build(engine, STANDARD_IMAGE, _STANDARD_RECIPE, _STANDARD_RECIPE.parent, arguments)
+    _build(engine, STANDARD_IMAGE, STANDARD_FOLDER / "Containerfile", STANDARD_FOLDER, arguments)
 
 
 def build_agent_image(engine: Engine, image: str, recipe: Path, context: Path, arguments: Sequence[str] = ()) -> None:
@@ -62,5 +63,5 @@ def _build(engine: Engine, image: str, recipe: Path, context: Path, arguments: S
     if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.__stderr__).returncode:
         raise MedalbenchError(
             f"{engine.name} could not build {image} from {recipe}.",
-            "Its reason stands above. Mend that and repeat the command, which keeps the finished steps.",
+            "Its reason stands above. Fix that and repeat the command, which keeps the finished steps.",
         )

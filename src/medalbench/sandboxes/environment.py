@@ -17,7 +17,7 @@ _QUESTION = """
 import json, sys
 finders = [module for name, module in list(sys.modules.items()) if name.startswith("__editable__")]
 mapped = [path for finder in finders for path in getattr(finder, "MAPPING", {}).values()]
-print(json.dumps([sys.base_prefix, sys.path, mapped]))
+print(json.dumps([sys.base_prefix, sys.path, mapped, "%d.%d" % sys.version_info[:2]]))
 """
 _PREFIX_PARTS = ("bin", "include", "lib", "lib64", "pyvenv.cfg")
 _NOT_PACKAGES = ("tests", "test", "docs", "setup.py", "conftest.py")
@@ -26,6 +26,8 @@ _NOT_PACKAGES = ("tests", "test", "docs", "setup.py", "conftest.py")
 @dataclass(frozen=True)
 class Environment:
     python: Path
+    # Such as 3.11.
+    version: str
     # What must be visible, at the same paths.
     parts: tuple[Path, ...]
     # Where `pip install --user` has put packages that medalbench itself runs with.
@@ -37,7 +39,7 @@ def find_environment(prefix: Path | None) -> Environment:
     """The virtual or conda environment at `prefix`, or the one that medalbench runs in."""
     root = Path(os.path.abspath(prefix.expanduser() if prefix else sys.prefix))  # noqa: PTH100
     python = _interpreter(root) if prefix else Path(sys.executable)
-    base, import_path, mapped = _ask(python)
+    base, import_path, mapped, version = _ask(python)
     user_site = site.USER_SITE if prefix is None and site.USER_SITE in sys.path else None
 
     parts = [part for folder in (root, Path(base), *_linked_prefixes(python)) for part in _prefix_parts(folder)]
@@ -47,7 +49,7 @@ def find_environment(prefix: Path | None) -> Environment:
     parts += [Path(path + suffix) for path in mapped for suffix in ("", ".py")]
     spellings = {spelling for part in parts if part.exists() for spelling in (part, part.resolve())}
     outermost = [part for part in spellings if spellings.isdisjoint(part.parents)]
-    return Environment(python, tuple(sorted(outermost)), user_site)
+    return Environment(python, version, tuple(sorted(outermost)), user_site)
 
 
 def _interpreter(root: Path) -> Path:
@@ -56,18 +58,18 @@ def _interpreter(root: Path) -> Path:
             return root / "bin" / name
     raise UsageError(
         f"{root} is not a Python environment: it has no working bin/python.",
-        "Give --env the folder of a virtual or conda environment.",
+        "Give --env the folder of a virtual or conda environment, or `standard`.",
     )
 
 
-def _ask(python: Path) -> tuple[str, list[str], list[str]]:
+def _ask(python: Path) -> tuple[str, list[str], list[str], str]:
     try:
         done = subprocess.run([python, "-I", "-c", _QUESTION], capture_output=True, text=True, check=True, timeout=300)
-        base, import_path, mapped = json.loads(done.stdout.splitlines()[-1])
+        base, import_path, mapped, version = json.loads(done.stdout.splitlines()[-1])
     except (OSError, subprocess.SubprocessError, ValueError, IndexError) as error:
         reason = str(getattr(error, "stderr", None) or type(error).__name__).strip()
-        raise UsageError(f"{python} does not run: {reason}", "Mend the environment, or give --env another.") from error
-    return base, import_path, mapped
+        raise UsageError(f"{python} does not run: {reason}", "Fix the environment, or give --env another.") from error
+    return base, import_path, mapped, version
 
 
 def _linked_prefixes(python: Path) -> Iterator[Path]:

@@ -28,6 +28,8 @@ class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
     competitions: dict[str, CompetitionRecord]
     departures: tuple[str, ...] = ()
     versions: dict[str, str] = {}
+    # The version of each package that was installed for the agent.
+    agent_packages: dict[str, str] = {}
     hardware: Hardware = Hardware()
 
 

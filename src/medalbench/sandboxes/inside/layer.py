@@ -29,11 +29,27 @@ def add_layer(layer: Path, variables: dict[str, str], user_site: str | None, in_
     (layer / "pyvenv.cfg").write_text(f"home = {interpreter.parent}\ninclude-system-site-packages = {shared}\n")
 
     beneath = [folder for folder in [user_site, *site.getsitepackages(site.PREFIXES)] if folder]
-    lines = [f"import site; site.addsitedir({folder!r})" for folder in beneath]
+    lines = _add_agents_packages(layer, version, variables)
+    lines += [f"import site; site.addsitedir({folder!r})" for folder in beneath]
     (packages / "_beneath.pth").write_text("\n".join([*lines, *_add_pip(layer)]) + "\n")
     # Where no mount can hide the benchmark, as in an image or with no sandbox, it is at least not imported.
     (packages / "medalbench.py").write_text(_NO_MODULE)
     _activate(layer, packages, variables, in_image)
+
+
+def _add_agents_packages(layer: Path, version: str, variables: dict[str, str]) -> list[str]:
+    """Put what was installed for the agent before the environment's packages, if it is for this Python."""
+    prefix, agent = Path(variables.get("AGENT_ENV", os.devnull)), Path(variables.get("AGENT_DIR", os.devnull))
+    packages = prefix / "lib" / f"python{version}" / "site-packages"
+    if not packages.is_dir():
+        return []
+    variables["AGENT_PYTHON"] = str(layer / "bin" / "python")
+    for program in (prefix / "bin").iterdir():
+        if not program.name.startswith(("python", "pip", "activate")):
+            (layer / "bin" / program.name).symlink_to(program)
+    # A project's own packages come from the run's copy of it.
+    own = [str(agent / "src"), str(agent)] if (agent / "pyproject.toml").is_file() else []
+    return [*own, f"import site; site.addsitedir({str(packages)!r})"]
 
 
 def _add_pip(layer: Path) -> list[str]:

@@ -16,7 +16,7 @@ def install(max_tokens: int) -> None:
 
     def complete(prompt: str, *_: Any, temperature: float = 0.2, **__: Any) -> str:
         messages = [{"role": "user", "content": prompt}]
-        options = {"temperature": temperature, "max_tokens": max_tokens, "stop": ["Observation:"]}
+        options: dict[str, Any] = {"temperature": temperature, "max_tokens": max_tokens, "stop": ["Observation:"]}
         try:
             text = str(chat.complete(os.environ["MODEL"], messages, **options)["content"])
         except chat.TooLongError as error:

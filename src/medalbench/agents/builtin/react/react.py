@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import os
 import sys
+import uuid
 from typing import TYPE_CHECKING, Any
 
 import attempt
@@ -13,6 +15,7 @@ import chat
 import processes
 from actions import GUIDE, TOOLS, Action, actions_in
 from best import Best
+from history import ASK_FOR_NOTES, History
 
 _MAX_IDLE_REPLIES = 5
 _MIN_CONTEXT = 2000
@@ -25,11 +28,11 @@ class React:
     def __init__(self, settings: argparse.Namespace) -> None:
         self.settings = settings
         self.best = Best(attempt.task()["metric"]["lower_is_better"])
-        self.guide = GUIDE.format(code=attempt.CODE, timeout=attempt.duration(settings.command_timeout))
-        self.briefing = f"{attempt.briefing()}\n\n# The submission\n{json.dumps(attempt.task())}"
-        self.steps: list[list[Message]] = []
+        guide = GUIDE.format(code=attempt.CODE, timeout=attempt.duration(settings.command_timeout))
+        briefing = f"{attempt.briefing()}\n\n# The submission\n{json.dumps(attempt.task())}"
+        self.history = History(guide, briefing, settings.max_context)
+        self.cache_key = uuid.uuid4().hex
         self.finished = self.warned = False
-        self.max_context: int = settings.max_context
 
     def run(self) -> None:
         idle = 0
@@ -46,32 +49,29 @@ class React:
             self.remember(reply, actions, results, attempt.what_is_left(step))
 
     def ask(self) -> Message:
+        if self.history.is_full():
+            self.take_notes()
         while True:
             try:
-                return chat.complete(
-                    os.environ["MODEL"],
-                    self.messages(),
-                    tools=TOOLS if self.settings.tools else None,
-                    temperature=self.settings.temperature,
-                    max_tokens=self.settings.max_tokens,
-                )
+                return self.complete(self.history.messages())
             except chat.TooLongError:
-                self.max_context = min(self.max_context, len(json.dumps(self.messages()))) * 2 // 3
-                if self.max_context < _MIN_CONTEXT:
+                self.history.max_characters = min(self.history.max_characters, self.history.characters()) * 2 // 3
+                if self.history.max_characters < _MIN_CONTEXT:
                     raise
+                self.history.restart()
 
-    def messages(self) -> list[Message]:
-        briefing = attempt.clip(self.briefing, self.max_context // 2)
-        room = self.max_context - len(briefing)
-        # Half goes at once, so that the provider's cache of the prompt holds for many steps.
-        while self.steps and len(json.dumps(self.steps)) > room:
-            if len(self.steps) > 1:
-                del self.steps[: len(self.steps) // 2]
-            else:
-                gist = "\n".join(message["content"] or "" for message in self.steps.pop())
-                briefing += f"\n\n# Your last step\n{attempt.clip(gist, room)}"
-        opening = [{"role": "system", "content": self.guide}, {"role": "user", "content": briefing}]
-        return [*opening, *(message for step in self.steps for message in step)]
+    def take_notes(self) -> None:
+        with contextlib.suppress(chat.TooLongError):
+            reply = self.complete([*self.history.messages(), {"role": "user", "content": ASK_FOR_NOTES}])
+            self.history.notes = reply["content"] or self.history.notes
+        print(f"\n=== Notes ===\n{self.history.notes}")
+        self.history.restart()
+
+    def complete(self, messages: list[Message]) -> Message:
+        chosen = {name: getattr(self.settings, name) for name in ("temperature", "max_tokens", "reasoning_effort")}
+        tools = TOOLS if self.settings.tools else None
+        model, api = os.environ["MODEL"], self.settings.api
+        return chat.complete(model, messages, api, required=chosen, tools=tools, cache=self.cache_key, **chosen)
 
     def act(self, action: Action, step: int) -> str:
         print(f"--- {action.name}: {' '.join(map(str, action.arguments.values()))}")
@@ -105,16 +105,15 @@ class React:
         return f"{done.output.rstrip()}\n[{ending} after {attempt.duration(done.seconds)}]".lstrip()
 
     def remember(self, reply: Message, actions: list[Action], results: list[str], left: str) -> None:
-        said = {"role": "assistant", "content": reply["content"] or "(no text)"}
-        if reply.get("tool_calls"):
+        if reply["tool_calls"]:
             answers = [
                 {"role": "tool", "tool_call_id": action.call_id, "content": f"{results[number]}\n{left}"}
                 for number, action in enumerate(actions)
             ]
-            self.steps.append([{**said, "tool_calls": reply["tool_calls"]}, *answers])
         else:
             result = "\n".join(results) or "That held no action. Give a ```bash code block, SUBMIT or FINISH."
-            self.steps.append([said, {"role": "user", "content": f"{result}\n{left}"}])
+            answers = [{"role": "user", "content": f"{result}\n{left}"}]
+        self.history.add(reply, answers)
 
 
 def main() -> None:
@@ -125,6 +124,8 @@ def main() -> None:
     parser.add_argument("--max-tokens", type=lambda text: None if text == "default" else int(float(text)))
     parser.add_argument("--temperature", type=lambda text: None if text == "default" else float(text))
     parser.add_argument("--tools", type=lambda text: text.lower() == "true")
+    for flag in ("--api", "--reasoning-effort"):
+        parser.add_argument(flag, type=lambda text: None if text == "default" else text)
     try:
         React(parser.parse_args()).run()
     except chat.ModelError as error:

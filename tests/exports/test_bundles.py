@@ -5,8 +5,12 @@ import shutil
 import pytest
 
 from medalbench.catalog import Catalog
+from medalbench.core.errors import UsageError
 from medalbench.data.layout import DataDir
+from medalbench.episode.spec import AgentIdentity
 from medalbench.exports.bundles.packing import masked_blocks
+from medalbench.store.sharing import require_own_run
+from tests.support.audits import run_with
 from tests.support.bundles import (
     AGENT,
     DIABETES,
@@ -116,3 +120,33 @@ def test_bundle_writes_over_nothing_but_a_bundle(tmp_path, target):
     (tmp_path / "thesis.txt").write_text("years of work")
     assert call("bundle", run, tmp_path / target).returncode == 2
     assert (tmp_path / "thesis.txt").read_text() == "years of work" and call("status", run).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "command", "key"),
+    [
+        ({"search.api_key": "plainword"}, None, "plainword"),
+        ({"wandbToken": "0123456789abcdef"}, None, "0123456789abcdef"),
+        ({"header": "Authorization: Bearer abc123def456"}, None, "abc123def456"),
+        ({"db": "postgres://me:hunter22@host/db"}, None, "hunter22"),
+        ({}, "MY_PASSWORD='open-sesame' python main.py", "open-sesame"),
+    ],
+)
+def test_a_key_in_the_setup_stays_out_of_bundles_and_reports(tmp_path, settings, command, key):
+    innocent = {"sort_key": "PassengerId", "max_tokens": "1000000000"}
+    agent = AgentIdentity(name="a", digest="", settings=settings | innocent, command=command)
+    run = run_with(tmp_path, {"output.log": f"started with {key} for PassengerId"}, agent=agent)
+    packed = b"".join(members_of(bundle_of(run, tmp_path)).values()).decode()
+    for text in (packed, call("report", run, "--json").stdout):
+        assert key not in text and all(value in text for value in innocent.values())
+
+
+def test_an_unzipped_bundle_is_known_even_when_moved(tmp_path):
+    shutil.unpack_archive(bundle_of(real_run(), tmp_path), tmp_path / "unzipped")
+    moved = shutil.copytree(tmp_path / "unzipped/run", tmp_path / "moved")
+    shutil.copy(moved / "run.json", tmp_path / "unzipped/run/.run.json.spare")
+    for run in (tmp_path / "unzipped/run", moved):
+        with pytest.raises(UsageError, match="--trust"):
+            require_own_run(run, trust=False)
+        require_own_run(run, trust=True)
+    require_own_run(real_run(), trust=False)

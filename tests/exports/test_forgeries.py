@@ -6,7 +6,10 @@ import shutil
 
 import pytest
 
-from tests.support.audits import run_with
+from medalbench.core.records import Grade
+from medalbench.exports.bundles.verification import ON_TRUST
+from medalbench.results.evaluation import GradedAttempt, Setup
+from tests.support.audits import audit, run_with
 from tests.support.bundles import (
     CANCER,
     DIABETES,
@@ -150,6 +153,16 @@ def score_and_answers_digest(run):
     edit(run / "run.json", lambda record: record["competitions"][DIABETES].update(data_digest="other"))
 
 
+def recorded(**fields):
+    return lambda run: edit(run / "run.json", lambda record: record["competitions"][DIABETES].update(fields))
+
+
+def invented_split(run):
+    recorded(split_key_digest="ab" * 32)(run)
+    for attempt in (SEED_0, SEED_1, SEED_2):
+        edit_result(run, attempt, lambda result: result["grade"].update(split_key_digest="ab" * 32))
+
+
 def audit_edited(**fields):
     return lambda run: edit(of(run, SEED_1, "reviews/1.json"), lambda audit: audit.update(fields))
 
@@ -188,6 +201,11 @@ SEEN_WITHOUT_ANSWERS = {
     "silent-redo": (second_try_in_silence, f"{SEED_2}: Try 1 had a final result"),
     "overtime": (restated(seconds=1e6), f"{SEED_2}: It ran for"),
     "usage": (restated(usage={"cost": 0.01}), f"{SEED_2}: Its tokens, cost"),
+    "departures": (
+        lambda run: edit(run / "run.json", lambda record: record.update(departures=[])),
+        "run.json: Its list of departures from the paper leaves out: CPU cores",
+    ),
+    "description": (recorded(description="obfuscated"), f"{DIABETES}: Its description is obfuscated"),
     "agent": (lambda run: (run / "agent/start.sh").write_text("true"), "agent: These are not the agent's files"),
     "log": (lambda run: of(run, SEED_1, "try-1/output.log").write_text(""), f"{SEED_1}: Its code, logs or events"),
     "audit": (lambda run: shutil.rmtree(of(run, SEED_1, "reviews")), f"{SEED_1}: The run's last audit is missing"),
@@ -198,6 +216,8 @@ SEEN_WITHOUT_ANSWERS = {
 SEEN_WITH_ANSWERS = {
     "score": (regraded(score=1.0, **GOLD), f"{SEED_2}: Grading its submission again gives another result: score is"),
     "score-and-answers-digest": (score_and_answers_digest, f"{SEED_2}: Grading its submission again"),
+    "invented-split": (invented_split, f"{DIABETES}: It states another split than the one here"),
+    "percentile": (regraded(percentile=99.0), f"{SEED_2}: Its place on the leaderboard is misstated"),
     "regrade": (flattering_regrade, f"{SEED_2}: Grading its submission again"),
     "snapshot": (snapshot_with_a_medal, f"{SEED_0}: Its snapshot at"),
 }
@@ -255,7 +275,7 @@ def test_a_bundle_with_an_unchecked_digest_is_not_called_verified(tmp_path):
     run = copy_of_run(tmp_path)
     (run / "agent/start.sh").write_text("true # ********")
     done = call("verify", said_to_be_altered(run, "agent/start.sh", tmp_path), "--data-dir", starter_data())
-    assert done.stdout.endswith("Consistent, but not fully verified: 1 digest could not be checked.\n")
+    assert done.stdout.endswith("Consistent, but not fully verified: 1 claim could not be checked.\n")
 
 
 def test_with_every_audit_dropped_the_rules_still_speak(tmp_path):
@@ -290,3 +310,39 @@ def test_a_finding_that_the_author_cleared_is_shown_with_the_reason(tmp_path):
     call("review", run, finding["id"], "--clear", "--reason", "Only an echo.", "--reviewer", "author")
     notes = said(verified(bundle_of(run, tmp_path))["notes"])
     assert f"{SEED_1}: A finding of outside-data was cleared by author: Only an echo." in notes
+
+
+def test_a_medal_whose_review_may_have_been_removed_is_not_vouched_for(tmp_path):
+    run = run_with(tmp_path, {"output.log": "ls /private"})
+    call("review", run, audit(run)["findings"][0]["id"], "--confirm", "--reason", "It looked.", "--reviewer", "a")
+    assert "has no review" not in said(verified(bundle_of(run, tmp_path))["not_checked"])
+    next(run.glob("attempts/*/*/reviews/2.json")).unlink()
+    assert "answer-search has no review" in said(verified(bundle_of(run, tmp_path))["not_checked"])
+    shutil.rmtree(next(run.glob("attempts/*/*/reviews")))
+    assert "that no stored audit holds" in said(verified(bundle_of(run, tmp_path))["not_checked"])
+
+
+def test_a_bundle_cannot_pass_for_a_run_of_ones_own(tmp_path):
+    members = members_of(bundle_of(real_run(), tmp_path)) | {"run/.run.json.spare": b"{}"}
+    problems = said(verified(zipped(tmp_path / "spare.zip", members, rehash=True))["problems"])
+    assert ".run.json.spare: This file is no part of a run's record" in problems
+
+
+def test_every_field_of_a_setup_is_checked_or_named(tmp_path):
+    """A new field of the set-up card or of an attempt needs a check in `verify`, or a place in ON_TRUST."""
+    hashed = {"edition", "agent", "limits", "network", "image_digest", "mounts", "secrets", "declarations"}
+    derived = {
+        "name",
+        "sources",
+        "departures",
+        "split_key_digests",
+        "seed",
+        "models",
+        "tokens",
+        "cost",
+        "refused_hosts",
+    }
+    named = {field for fields in ON_TRUST.values() for field in fields}
+    shown = {*Setup.__struct_fields__, *GradedAttempt.__struct_fields__} - set(Grade.__struct_fields__)
+    assert shown - hashed - derived - named == set()
+    assert "the kind of description" in call("verify", bundle_of(real_run(), tmp_path)).stdout

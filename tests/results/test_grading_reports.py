@@ -4,6 +4,7 @@ from itertools import permutations
 import pytest
 
 from tests.support.cli import call
+from tests.support.data import starter_data
 from tests.support.needs import need_shared
 from tests.support.reports import note, prose, report_json, write_reference_report
 
@@ -23,6 +24,7 @@ def test_the_real_reports_give_the_published_row_in_any_order():
     for order in permutations(files):
         suites = report_json(*order)["suites"]
         assert {name: tuple(suites[name]["any_medal"].values()) for name in published} == published
+    assert not note(report_json(*files), "misgraded") and not note(report_json(*files), "repeated")
     assert "Any medal 62.12 ± 1.52 36.84 ± 1.52 33.33 ± 0.00 43.56 ± 0.89" in prose("report", *files)
 
 
@@ -69,7 +71,10 @@ def test_a_status_follows_from_the_references_flags(tmp_path):
     assert [attempt["status"] for attempt in report_json(path)["attempts"]] == ["graded", "invalid", "missing"]
 
 
-@pytest.mark.parametrize(("field", "cause"), [("edition", "different editions"), ("split_key_digest", "split keys")])
+@pytest.mark.parametrize(
+    ("field", "cause"),
+    [("edition", "different editions"), ("split_key_digest", "split keys")],
+)
 def test_editions_and_split_keys_never_mix(tmp_path, field, cause):
     plain = seed_winning(tmp_path / "a.json", 1)
     other = write_reference_report(tmp_path / "b.json", {FOUR[0]: "gold"}, **{field: "corrected"})
@@ -107,3 +112,67 @@ def test_a_file_named_twice_is_refused(tmp_path):
     path = seed_winning(tmp_path / "a.json", 1)
     (tmp_path / "link.json").symlink_to(path)
     assert "named twice" in call("report", path, tmp_path / "link.json").stderr
+
+
+def test_a_gap_stays_in_its_file_whatever_the_files_are_named(tmp_path):
+    seeds = [(3, FOUR), (1, FOUR), (0, FOUR[:2])]
+    for folder, names in enumerate(permutations("abc")):
+        for name, (medals, competitions) in zip(names, seeds, strict=True):
+            seed_winning(tmp_path / str(folder) / f"{name}_grading_report.json", medals, competitions)
+        report = report_json(tmp_path / str(folder))
+        assert report["suites"]["all"]["any_medal"] == {"mean": 33.33, "sem": 22.05}
+        assert {gap["seed"] for gap in report["missing_attempts"]} == {"abc".index(names[2])}
+
+
+def test_a_list_that_was_graded_twice_is_one_seed(tmp_path):
+    data = starter_data("starter-diabetes")
+    sample = next(data.glob("starter-diabetes/*/public/sample_submission.csv"))
+    lines = [{"competition_id": "starter-diabetes", "submission_path": path} for path in (str(sample), None)]
+    (tmp_path / "list.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    for _ in range(2):
+        call("grade", "--submission", tmp_path / "list.jsonl", "--output-dir", tmp_path / "out", "--data-dir", data)
+    report = report_json(*(tmp_path / "out").iterdir())
+    assert (len(report["setup"]["sources"]), report["seeds"]) == (2, 2)
+    assert note(report, "repeated")["names"][0].endswith("(2 grades)")
+
+
+@pytest.mark.parametrize(
+    ("second", "path", "seeds", "attempts"),
+    [
+        ({"a": "gold"}, "seed-0.csv", 1, 2),
+        ({"b": "none", "c": "none"}, "seed-0.csv", 1, 3),
+        ({"a": "gold", "b": "none"}, "seed-1.csv", 2, 4),
+        ({"a": "gold", "b": "gold"}, "seed-0.csv", 2, 4),
+    ],
+    ids=["part", "overlap", "same-scores", "written-over"],
+)
+def test_a_submission_counts_once(tmp_path, second, path, seeds, attempts):
+    write_reference_report(tmp_path / "1.json", {"a": "gold", "b": "none"}, submission_path="seed-0.csv")
+    write_reference_report(tmp_path / "2.json", second, submission_path=path)
+    report = report_json(tmp_path / "1.json", tmp_path / "2.json")
+    assert (report["seeds"], len(report["attempts"])) == (seeds, attempts)
+
+
+@pytest.mark.parametrize(
+    ("name", "claim"),
+    [
+        (FOUR[0], {"any_medal": True, "gold_medal": True}),
+        (FOUR[0], {"any_medal": True, "gold_medal": True, "gold_threshold": 100.0}),
+        (FOUR[0], {"any_medal": True, "gold_medal": True, "is_lower_better": False}),
+        (FOUR[0], {"any_medal": True, "score": None}),
+        ("unknown", {"any_medal": True}),
+    ],
+)
+def test_a_medal_that_the_score_does_not_earn_does_not_count(tmp_path, name, claim):
+    report = report_json(write_reference_report(tmp_path / "a.json", {name: "none"}, **claim))
+    assert report["suites"]["all"]["any_medal"]["mean"] == 0
+    assert note(report, "misgraded")["names"][0].startswith(f"{name}/seed-0: stated as")
+
+
+@pytest.mark.parametrize(("revision", "status"), [("1", 0), ("2", 2)])
+def test_revisions_never_mix(tmp_path, revision, status):
+    unrecorded = write_reference_report(tmp_path / "a.json", {FOUR[0]: "gold"}, edition="corrected")
+    other = write_reference_report(tmp_path / "b.json", {FOUR[0]: "none"}, edition="corrected", revision=revision)
+    for command in ("report", "compare"):
+        done = call(command, unrecorded, other)
+        assert (done.returncode, "different revisions" in done.stderr) == (status, bool(status))

@@ -2,13 +2,13 @@ import pytest
 
 from medalbench.catalog import Catalog
 from medalbench.core.records import AttemptId
-from medalbench.episode.spec import CompetitionRecord
+from medalbench.episode.spec import CompetitionRecord, Limits
 from medalbench.gateway.events import Usage
 from medalbench.results.notes import name_attempts
 from medalbench.store.layout import AttemptDir
 from medalbench.store.records import Restart
 from tests.support.reports import note, printed, prose, report_json
-from tests.support.runs import write_attempt, write_run
+from tests.support.runs import grade_of, write_attempt, write_run
 
 LEAKING, SOUND = "random-acts-of-pizza", "spaceship-titanic"
 
@@ -85,7 +85,7 @@ def test_restarts_outages_and_endings_are_shown(tmp_path):
 
 
 def test_the_setup_card_holds_what_the_paper_asks_for(tmp_path):
-    declared = {"declarations": ("two notebooks in the prompt",), "departures": ["GPUs: 0 (paper: 1)"]}
+    declared = {"declarations": ("two notebooks in the prompt",)}
     run = write_run(tmp_path, {"a": ["gold"]}, models=("big-model",), sandbox="none", mounts=("/models",), **declared)
     text = printed("report", run)
     card = [
@@ -100,3 +100,27 @@ def test_the_setup_card_holds_what_the_paper_asks_for(tmp_path):
     ]
     assert [fact for fact in card if fact not in text] == []
     assert note(report_json(run), "not isolated")
+
+
+def test_departures_follow_from_the_setup_whatever_run_json_lists(tmp_path):
+    run = write_run(tmp_path, {"a": ["gold"]}, departures=[], edition="corrected", limits=Limits(time_seconds=360_000))
+    assert {"Time limit: 100h (paper: 24h)", "Edition: corrected (paper: v1)"} <= set(
+        report_json(run)["setup"]["departures"]
+    )
+
+
+@pytest.mark.parametrize("form", [[], ["--json"], ["--markdown"]])
+@pytest.mark.parametrize(
+    ("fields", "mark"), [({"unverified": True}, "unverified data"), ({"known_leaks": ("a column",)}, "known leak")]
+)
+def test_unverified_data_and_accepted_leaks_are_marked(tmp_path, form, fields, mark):
+    run = write_run(tmp_path, {"own": [None]})
+    write_attempt(run, "own", 0, grade_of("own", "gold", **fields))
+    assert mark in prose("report", run, *form)
+
+
+def test_a_suites_percentile_counts_gaps_as_zero_and_skips_competitions_without_a_leaderboard(tmp_path):
+    run = write_run(tmp_path, {"a": [None, None], "stated": ["gold", "gold"]})
+    write_attempt(run, "a", 0, grade_of("a", "gold", percentile=80.0))
+    assert report_json(run)["suites"]["all"]["percentile"] == {"mean": 40, "sem": 40}
+    assert report_json(run, "-c", "stated")["suites"]["all"]["percentile"] is None

@@ -6,9 +6,11 @@ import random
 import msgspec
 
 from medalbench.catalog import Catalog
+from medalbench.competitions.recorded import recorded_facts
 from medalbench.core.records import Grade
 from medalbench.episode.records import Snapshot, now
 from medalbench.gateway.events import ModelCall, Usage
+from medalbench.results.evaluation import with_medals
 from medalbench.store.layout import AttemptDir, add_numbered
 from medalbench.store.reviews import Audit, AuditFinding, Check
 from tests.support.cli import call
@@ -19,11 +21,21 @@ _OURS_ALONE = Grade.__struct_fields__[Grade.__struct_fields__.index("status") :]
 
 def write_reference_report(path, verdicts, **fields):
     """A grading report with the reference's fields alone, from `{competition id: verdict}`."""
-    grades = [msgspec.to_builtins(grade_of(name, verdict)) for name, verdict in verdicts.items()]
+    grades = [msgspec.to_builtins(_true_grade(name, verdict)) for name, verdict in verdicts.items()]
     entries = [{name: value for name, value in grade.items() if name not in _OURS_ALONE} | fields for grade in grades]
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps({"total_runs": len(entries), "competition_reports": entries}))
     return path
+
+
+def _true_grade(name, verdict):
+    """In a Kaggle competition, with its real thresholds and a score that earns the verdict."""
+    grade = grade_of(name, verdict)
+    if name not in recorded_facts() or grade.score is None:
+        return grade
+    bars = recorded_facts()[name].thresholds
+    score = getattr(bars, verdict if grade.any_medal else "median")
+    return with_medals(msgspec.structs.replace(grade, score=score), bars)
 
 
 def printed(*arguments):

@@ -45,7 +45,6 @@ class Comparison(PairedDifference, frozen=True, kw_only=True):
 
 def compare(a: Evaluation, b: Evaluation, catalog: Catalog, selected: Sequence[str] = ()) -> Comparison:
     """Compare on the selected competitions, or else on those that both sides have."""
-    refuse_mixed([a, b])
     shared = set(selected) or set(a.competitions) & set(b.competitions)
     if not shared:
         raise UsageError(
@@ -53,6 +52,7 @@ def compare(a: Evaluation, b: Evaluation, catalog: Catalog, selected: Sequence[s
             "Run both on the same competitions, or see them side by side with `medalbench report A B`.",
         )
     paired_a, paired_b = a.on(shared), b.on(shared)
+    refuse_mixed([paired_a, paired_b])
     won_a, won_b = paired_a.medals(), paired_b.medals()
     test = paired_difference(won_a, won_b)
     wins = zip(paired_a.competitions, won_a.sum(axis=1).tolist(), won_b.sum(axis=1).tolist(), strict=True)

@@ -1,27 +1,33 @@
 """An evaluation: one agent's set-up and its attempts on a grid of competitions and seeds."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 import numpy as np
 
+from medalbench.catalog import Catalog
+from medalbench.competitions.competition import Competition
 from medalbench.competitions.medals import Thresholds
-from medalbench.core.errors import UsageError
+from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.quantities import format_duration, format_size
-from medalbench.core.records import AttemptId, Edition, Grade
+from medalbench.core.records import FIRST_REVISION, AttemptId, Edition, Grade
 from medalbench.core.text import counted
 from medalbench.episode.outcome import Outcome
 from medalbench.episode.records import Snapshot
 from medalbench.episode.spec import AgentIdentity, CompetitionRecord, Limits
 from medalbench.results.statistics import Outcomes
+from medalbench.runner.preset import departures
 from medalbench.sandboxes.hardware import Hardware
 from medalbench.store.reader import Attempt, Run
 from medalbench.store.records import Restart
 from medalbench.store.reviews import AuditSummary
+from medalbench.store.sharing import without_keys
 from medalbench.submissions.repairs import beyond_the_reference
 
+AnyGrade = TypeVar("AnyGrade", bound=Grade)
 Verdict = Literal["gold", "silver", "bronze", "above median", "valid", "invalid", "missing", "error", "disqualified"]
 
 
@@ -56,7 +62,7 @@ def setup_of_run(run: Run) -> Setup:
     results = [attempt.result for attempt in run.attempts if attempt.result]
     name = run.path.resolve().name
     advisory = {limit for result in results for limit, kind in result.limits.items() if kind != "enforced"}
-    machines = dict.fromkeys(result.hardware for result in results if result.hardware.cpus)
+    machines = tuple(dict.fromkeys(result.hardware for result in results if result.hardware.cpus))
     called = sorted({model for result in results for model in result.usage.models})
     return Setup(
         name=name,
@@ -64,11 +70,11 @@ def setup_of_run(run: Run) -> Setup:
         edition=identity.edition,
         date=record.created_at[:10],
         split_key_digests=tuple(sorted({data.split_key_digest or "" for data in record.competitions.values()} - {""})),
-        agent=identity.agent,
+        agent=without_keys(identity.agent),
         models=tuple(dict.fromkeys([*identity.models, *called])),
         limits=identity.limits,
         advisory_limits=tuple(sorted(advisory)),
-        hardware=tuple(machines) or (record.hardware,),
+        hardware=machines or (record.hardware,),
         network=identity.network,
         sandbox=identity.sandbox,
         isolated=identity.isolated,
@@ -77,10 +83,17 @@ def setup_of_run(run: Run) -> Setup:
         mounts=identity.mounts,
         secrets=identity.secrets,
         description=", ".join(sorted({data.description for data in record.competitions.values()})),
-        departures=record.departures,
+        departures=_departures(run, machines),
         declarations=identity.declarations,
         versions=record.versions,
     )
+
+
+def _departures(run: Run, machines: Sequence[Hardware]) -> tuple[str, ...]:
+    """Derived from the set-up and the attempts' machines. The list in run.json is not covered by any digest."""
+    here = run.record.hardware if run.record.spec.placement.executor == "local" else None
+    lists = [departures(run.identity, run.record.competitions, hardware) for hardware in machines or [here]]
+    return tuple(dict.fromkeys(departure for found in lists for departure in found))
 
 
 def conditions(setup: Setup) -> dict[str, str]:
@@ -187,12 +200,18 @@ class GradedAttempt(Grade, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A place of the grid without an attempt counts as a failure in every figure. Only a run fills the last four."""
+    """A place of the grid without an attempt counts as a failure in every figure."""
 
     setup: Setup
     competitions: tuple[str, ...]
     seeds: int
     attempts: tuple[GradedAttempt, ...]
+    # Those of the competitions whose attempts have a percentile.
+    with_leaderboard: frozenset[str] = frozenset()
+    # Of grading reports: the files that repeat others' grades, and the grades whose flags were wrong.
+    repeated: tuple[str, ...] = ()
+    misgraded: tuple[str, ...] = ()
+    # Of a run.
     stored: dict[AttemptId, Attempt] = field(default_factory=dict)
     damage: tuple[str, ...] = ()
     data: dict[str, CompetitionRecord] = field(default_factory=dict)
@@ -222,7 +241,7 @@ class Evaluation:
 
 
 def refuse_mixed(evaluations: Sequence[Evaluation]) -> None:
-    """Results of two editions, or of two splits of a competition, answer different questions."""
+    """Results of two editions, or of two splits or revisions of a competition, answer different questions."""
     editions: dict[str, str] = {}
     for one in evaluations:
         for edition in {one.setup.edition, *(attempt.edition for attempt in one.attempts)}:
@@ -240,6 +259,17 @@ def refuse_mixed(evaluations: Sequence[Evaluation]) -> None:
                 f"{first} and {name} hold {grade.competition_id} under different split keys, which never mix.",
                 "Report each split alone.",
             )
+        if len({_revision(grade), _revision(other)} - {None}) > 1:
+            raise UsageError(
+                f"{first} and {name} hold different revisions of {grade.competition_id}, which never mix.",
+                "Leave it out with a selection, or run it again on the newer revision.",
+            )
+
+
+def _revision(grade: Grade) -> str | None:
+    """Release 0.1.0 recorded none, and had only the first of each corrected Kaggle competition."""
+    is_first = grade.edition == "corrected" and grade.medal_source == "kaggle"
+    return grade.revision or (FIRST_REVISION if is_first else None)
 
 
 def thresholds_in(grade: Grade) -> Thresholds | None:
@@ -253,10 +283,22 @@ def thresholds_in(grade: Grade) -> Thresholds | None:
     )
 
 
-def with_medals(grade: Grade, thresholds: Thresholds | None) -> Grade:
-    """The grade with the medal flags that its score earns under these thresholds."""
+def with_medals(grade: AnyGrade, thresholds: Thresholds | None) -> AnyGrade:
+    """The grade with these thresholds, and with the medal flags that its score earns under them."""
     medal, above_median = None, False
-    if thresholds and grade.score is not None:
+    fields: dict[str, object] = {}
+    if thresholds:
+        fields = {f"{name}_threshold": getattr(thresholds, name) for name in ("gold", "silver", "bronze", "median")}
+        fields["is_lower_better"] = thresholds.lower_is_better
+    if thresholds and grade.score is not None and grade.valid_submission:
         medal, above_median = thresholds.medal_for(grade.score), thresholds.is_above_median(grade.score)
-    flags = {f"{name}_medal": medal == name for name in ("gold", "silver", "bronze")}
-    return msgspec.structs.replace(grade, any_medal=medal is not None, above_median=above_median, **flags)
+    fields |= {f"{name}_medal": medal == name for name in ("gold", "silver", "bronze")}
+    return msgspec.structs.replace(grade, any_medal=medal is not None, above_median=above_median, **fields)
+
+
+def known_competition(catalog: Catalog, name: str, edition: Edition) -> Competition | None:
+    """None for one that has gone or no longer loads, which must not keep its results from being read."""
+    if name in catalog:
+        with suppress(MedalbenchError):
+            return catalog.get(name, edition)
+    return None

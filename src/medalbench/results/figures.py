@@ -1,14 +1,15 @@
 """The figures of an evaluation: the paper's rates, a row for each competition, and the scaling curves."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from medalbench.catalog import Catalog
-from medalbench.competitions.competition import Competition
 from medalbench.competitions.facts import Facts
 from medalbench.competitions.leaderboard import Leaderboard
 from medalbench.competitions.medals import thresholds_of
@@ -16,7 +17,7 @@ from medalbench.core.errors import MedalbenchError
 from medalbench.core.records import Grade, MedalSource
 from medalbench.data.layout import DataDir
 from medalbench.episode.records import Snapshot
-from medalbench.results.evaluation import Evaluation, GradedAttempt, thresholds_in
+from medalbench.results.evaluation import Evaluation, GradedAttempt, known_competition, thresholds_in
 from medalbench.results.statistics import Outcomes, Rate, bootstrap_interval, rate
 
 
@@ -35,6 +36,7 @@ class Figures(Rates, frozen=True, kw_only=True):
 
     label: str
     competitions: int
+    percentile: Rate | None
     interval: tuple[float, float] | None
     without_repairs: Rates | None
     without_leaks: Rate | None
@@ -50,13 +52,23 @@ def figures_of(evaluation: Evaluation, label: str, leaking: Collection[str]) -> 
         **msgspec.structs.asdict(rates),
         label=label,
         competitions=len(evaluation.competitions),
+        percentile=_mean_percentile(evaluation),
         interval=(round(interval[0], 2), round(interval[1], 2)) if interval else None,
         without_repairs=None if unrepaired == rates else unrepaired,
         without_leaks=None if leak_free == rates.any_medal else leak_free,
     )
 
 
-def rounded_rate(won: Outcomes) -> Rate:
+def _mean_percentile(evaluation: Evaluation) -> Rate | None:
+    """Over the competitions that have a leaderboard. An attempt without a result counts 0."""
+    ranked = sorted(evaluation.with_leaderboard.intersection(evaluation.competitions))
+    shares = np.zeros((len(ranked), evaluation.seeds))
+    for attempt in evaluation.on(ranked).attempts:
+        shares[ranked.index(attempt.competition_id), attempt.seed] = (attempt.percentile or 0) / 100
+    return rounded_rate(shares) if ranked else None
+
+
+def rounded_rate(won: Outcomes | NDArray[np.float64]) -> Rate:
     exact = rate(won)
     return Rate(round(exact.mean, 2), None if exact.sem is None else round(exact.sem, 2))
 
@@ -98,12 +110,16 @@ class CompetitionRow(msgspec.Struct, frozen=True, kw_only=True):
 def competition_rows(evaluation: Evaluation, catalog: Catalog) -> list[CompetitionRow]:
     """Thresholds are those that the attempts were graded by, so an unknown competition has a row too."""
     graded = _grades_with_thresholds(evaluation)
+    found_leaks: dict[str, list[str]] = defaultdict(list)
+    for attempt in evaluation.attempts:
+        found_leaks[attempt.competition_id] += attempt.known_leaks
     rows = []
     for name, won in zip(evaluation.competitions, evaluation.medals(), strict=True):
-        competition = _known(catalog, name, evaluation)
+        competition = known_competition(catalog, name, evaluation.setup.edition)
         facts = competition.facts if competition else Facts()
         grade = graded.get(name)
         bars = thresholds_in(grade) if grade else facts.thresholds
+        flaws = competition.open_flaws if competition else ()
         corrections = competition.flaws if competition and competition.edition != "v1" else ()
         sources = [(grade or facts).medal_source, facts.medal_source, evaluation.data.get(name, facts).medal_source]
         rows.append(
@@ -120,7 +136,7 @@ def competition_rows(evaluation: Evaluation, catalog: Catalog) -> list[Competiti
                 medal_source=next((source for source in sources if source != "kaggle"), "kaggle"),
                 teams=grade.teams if grade else None,
                 any_medal=rounded_rate(won[None, :]),
-                leaks=tuple(flaw.text for flaw in competition.open_flaws if flaw.kind == "leak") if competition else (),
+                leaks=tuple(dict.fromkeys([*(flaw.text for flaw in flaws if flaw.kind == "leak"), *found_leaks[name]])),
                 less_comparable=tuple(flaw.mended for flaw in corrections if flaw.mended and flaw.strains_thresholds),
             )
         )
@@ -129,16 +145,17 @@ def competition_rows(evaluation: Evaluation, catalog: Catalog) -> list[Competiti
 
 def with_ranks(evaluation: Evaluation, catalog: Catalog, data_dir: DataDir) -> Evaluation:
     """Rank each score anew where the leaderboard that set its thresholds is at hand."""
-    leaderboards = {}
-    for name, grade in _grades_with_thresholds(evaluation).items():
+    graded, leaderboards = _grades_with_thresholds(evaluation), {}
+    for name in evaluation.competitions:
+        competition, grade = known_competition(catalog, name, evaluation.setup.edition), graded.get(name)
         with suppress(MedalbenchError):
-            competition = _known(catalog, name, evaluation)
-            leaderboard = competition.load_leaderboard(data_dir.locate(competition).private) if competition else None
-            bars = thresholds_of(leaderboard.scores, grade.is_lower_better) if leaderboard else None
-            if bars and (bars.gold, bars.bronze) == (grade.gold_threshold, grade.bronze_threshold):
-                leaderboards[name] = leaderboard
-    attempts = (_ranked(attempt, leaderboards.get(attempt.competition_id)) for attempt in evaluation.attempts)
-    return replace(evaluation, attempts=tuple(attempts))
+            if competition and (leaderboard := competition.load_leaderboard(data_dir.locate(competition).private)):
+                bars = thresholds_of(leaderboard.scores, competition.metric.lower_is_better)
+                if not grade or (bars.gold, bars.bronze) == (grade.gold_threshold, grade.bronze_threshold):
+                    leaderboards[name] = leaderboard
+    attempts = tuple(_ranked(attempt, leaderboards.get(attempt.competition_id)) for attempt in evaluation.attempts)
+    ranked = (attempt.competition_id for attempt in attempts if attempt.percentile is not None)
+    return replace(evaluation, attempts=attempts, with_leaderboard=frozenset([*leaderboards, *ranked]))
 
 
 def _ranked(attempt: GradedAttempt, leaderboard: Leaderboard | None) -> GradedAttempt:
@@ -146,19 +163,13 @@ def _ranked(attempt: GradedAttempt, leaderboard: Leaderboard | None) -> GradedAt
         score = attempt.score
         rank, percentile = (None, 0.0) if score is None else (leaderboard.rank(score), leaderboard.percentile(score))
         attempt = msgspec.structs.replace(attempt, rank=rank, teams=leaderboard.teams, percentile=percentile)
-    return msgspec.structs.replace(attempt, rank=None) if attempt.disqualified else attempt
+    if attempt.disqualified:
+        return msgspec.structs.replace(attempt, rank=None, percentile=None if attempt.percentile is None else 0.0)
+    return attempt
 
 
 def _grades_with_thresholds(evaluation: Evaluation) -> dict[str, Grade]:
     return {attempt.competition_id: attempt for attempt in evaluation.attempts if attempt.gold_threshold is not None}
-
-
-def _known(catalog: Catalog, name: str, evaluation: Evaluation) -> Competition | None:
-    """A user's competition that has gone, or no longer loads, must not keep its results from being read."""
-    if name in catalog:
-        with suppress(MedalbenchError):
-            return catalog.get(name, evaluation.setup.edition)
-    return None
 
 
 class Step(msgspec.Struct, frozen=True):

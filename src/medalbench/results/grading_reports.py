@@ -1,35 +1,113 @@
 """Grading reports, ours or the reference's, as an evaluation."""
 
+import hashlib
 import json
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import asdict
 
+from medalbench.catalog import Catalog
 from medalbench.core.errors import UsageError
 from medalbench.core.records import Grade
-from medalbench.results.evaluation import Evaluation, GradedAttempt, Setup, refuse_mixed
+from medalbench.core.text import counted
+from medalbench.results.evaluation import (
+    Evaluation,
+    GradedAttempt,
+    Setup,
+    known_competition,
+    refuse_mixed,
+    thresholds_in,
+    with_medals,
+)
 
 _NEXT_STEP = "Name a run's folder, or a grading report as `medalbench grade` writes it."
 _NEEDED = ("competition_id", "any_medal", "valid_submission", "submission_exists")
 
-
-def evaluation_of_reports(paths: Sequence[Path], name: str) -> Evaluation:
-    """As in the reference, files count in the order of their paths, and seed i is each competition's i-th grade."""
-    files = [_evaluation_of([read_grades(path)], str(path), [path]) for path in sorted(paths, key=Path.resolve)]
-    refuse_mixed(files)
-    return _evaluation_of([file.attempts for file in files], name, paths)
+File = tuple[Path, list[Grade]]
+Seed = dict[str, Grade]
 
 
-def _evaluation_of(files: Sequence[Sequence[GradedAttempt]], name: str, paths: Sequence[Path]) -> Evaluation:
-    seen: Counter[str] = Counter()
-    attempts = []
-    for grade in (grade for file in files for grade in file):
-        attempts.append(msgspec.structs.replace(grade, seed=seen[grade.competition_id]))
-        seen[grade.competition_id] += 1
+def evaluation_of_reports(paths: Sequence[Path], name: str, catalog: Catalog) -> Evaluation:
+    """Each file is a seed, a part of one, or several. The files' names and order decide nothing but the numbering."""
+    files = sorted(((path, read_grades(path)) for path in sorted(paths)), key=lambda file: _content_order(file[1]))
+    refuse_mixed([_evaluation(str(path), [path], _layers(grades)) for path, grades in files])
+    files, repeated = _without_repeats(files)
+    seeds: list[Seed] = []
+    layers = [(path, layer) for path, grades in files for layer in _layers(grades)]
+    for layer in sorted((layer for _, layer in layers), key=lambda layer: _content_order(list(layer.values()))):
+        # Files with no competition in common are parts of one seed.
+        seed = next((seed for seed in seeds if seed.keys().isdisjoint(layer)), None)
+        if seed is None:
+            seeds.append(layer)
+        else:
+            seed.update(layer)
+    place = {id(layer): (path, number) for number, (path, layer) in enumerate(layers)}
+    evaluation = _evaluation(name, paths, sorted(seeds, key=lambda seed: place[id(seed)]))
+    return _with_known_thresholds(replace(evaluation, repeated=repeated), catalog)
+
+
+def _content_order(grades: Sequence[Grade]) -> tuple[int, list[str], list[str], bytes]:
+    """The fullest first. Among equals, the submissions' paths and the grading times bring a seed's parts together."""
+    paths, times = sorted(grade.submission_path for grade in grades), sorted(grade.created_at for grade in grades)
+    return -len(grades), paths, times, hashlib.sha256(b"".join(sorted(map(msgspec.json.encode, grades)))).digest()
+
+
+def _layers(grades: Sequence[Grade]) -> list[Seed]:
+    """The seeds within one file: each competition's first grade, then its second, and so on."""
+    layers: dict[int, Seed] = {}
+    counts: Counter[str] = Counter()
+    for grade in grades:
+        layers.setdefault(counts[grade.competition_id], {})[grade.competition_id] = grade
+        counts[grade.competition_id] += 1
+    return list(layers.values())
+
+
+def _without_repeats(files: list[File]) -> tuple[list[File], tuple[str, ...]]:
+    """Drop the grades that an earlier file has too, and name the files that had them.
+
+    A grade repeats another if it is the same in every field, or has the same submission path and score. Where some
+    path has two scores, seeds were written over each other, and only a file that repeats as a whole is dropped.
+    """
+    named = {_submission(grade) for _, grades in files for grade in grades if _has_path(grade)}
+    paths_are_reused = len({(competition, path) for competition, path, _ in named}) < len(named)
+    kept, repeated = [], []
+    submissions: set[tuple[str, str, float | None]] = set()
+    records: set[Grade] = set()
+    for path, grades in files:
+        repeats = any(_has_path(grade) for grade in grades) and submissions.issuperset(map(_submission, grades))
+        new = [
+            grade
+            for grade in grades
+            if not repeats
+            and not (grade.created_at and grade in records)
+            and not (_has_path(grade) and _submission(grade) in submissions and not paths_are_reused)
+        ]
+        kept.append((path, new))
+        if len(new) < len(grades):
+            repeated.append(f"{path} ({counted(len(grades) - len(new), 'grade')})")
+        submissions.update(map(_submission, grades))
+        records.update(grades)
+    return kept, tuple(repeated)
+
+
+def _submission(grade: Grade) -> tuple[str, str, float | None]:
+    return grade.competition_id, grade.submission_path, grade.score
+
+
+def _has_path(grade: Grade) -> bool:
+    return grade.submission_path not in ("", "None")
+
+
+def _evaluation(name: str, paths: Sequence[Path], seeds: Sequence[Seed]) -> Evaluation:
+    attempts = tuple(
+        GradedAttempt(**asdict(grade), seed=number) for number, seed in enumerate(seeds) for grade in seed.values()
+    )
     setup = Setup(
         name=name,
         sources=tuple(sorted(path.name for path in paths)),
@@ -37,10 +115,23 @@ def _evaluation_of(files: Sequence[Sequence[GradedAttempt]], name: str, paths: S
         date=max(grade.created_at[:10] for grade in attempts) or None,
         split_key_digests=tuple(sorted({grade.split_key_digest for grade in attempts if grade.split_key_digest})),
     )
-    return Evaluation(setup, (), max(seen.values()), tuple(attempts)).on(seen)
+    return Evaluation(setup, (), len(seeds), attempts).on({attempt.competition_id for attempt in attempts})
 
 
-def read_grades(path: Path) -> list[GradedAttempt]:
+def _with_known_thresholds(evaluation: Evaluation, catalog: Catalog) -> Evaluation:
+    """Award each medal anew from its score: by our thresholds, or by the file's own where we have none."""
+    attempts, misgraded = [], []
+    for stated in evaluation.attempts:
+        competition = known_competition(catalog, stated.competition_id, stated.edition)
+        thresholds = (competition.facts.thresholds if competition else None) or thresholds_in(stated)
+        attempt = with_medals(stated, thresholds) if thresholds else stated
+        if (attempt.verdict, attempt.above_median) != (stated.verdict, stated.above_median):
+            misgraded.append(f"{attempt.id}: stated as {stated.verdict}, counted as {attempt.verdict}")
+        attempts.append(attempt)
+    return replace(evaluation, attempts=tuple(attempts), misgraded=tuple(misgraded))
+
+
+def read_grades(path: Path) -> list[Grade]:
     content = path.read_bytes()
     if content.startswith(b"version https://git-lfs"):
         raise UsageError(f"{path} is a Git LFS pointer, not the report.", "Fetch it in its checkout with: git lfs pull")
@@ -55,7 +146,7 @@ def read_grades(path: Path) -> list[GradedAttempt]:
     return [_grade(entry, f"Entry {number} of {path}") for number, entry in enumerate(entries, 1)]
 
 
-def _grade(entry: Any, where: str) -> GradedAttempt:
+def _grade(entry: Any, where: str) -> Grade:
     if lacking := [name for name in _NEEDED if not isinstance(entry, dict) or entry.get(name) is None]:
         raise UsageError(f"{where} has no {lacking[0]}.", _NEXT_STEP)
     fields = {name: value for name, value in entry.items() if _is_given(value)}
@@ -68,7 +159,7 @@ def _grade(entry: Any, where: str) -> GradedAttempt:
     if "is_lower_better" not in fields and grade.gold_threshold is not None and grade.median_threshold is not None:
         # The reference's early reports lack the field.
         grade = msgspec.structs.replace(grade, is_lower_better=grade.gold_threshold < grade.median_threshold)
-    return GradedAttempt(**msgspec.structs.asdict(grade), seed=0)
+    return grade
 
 
 def _is_given(value: object) -> bool:

@@ -39,10 +39,11 @@ def load_report(
     if html and html.exists() and (html.is_dir() or html.suffix.lower() not in (".html", ".htm")):
         raise UsageError(f"{html} is there already, and is not a page.", "Give --html a file such as report.html.")
     catalog = catalog or Catalog()
-    evaluations = load_evaluations(paths)
+    evaluations = load_evaluations(paths, catalog)
     _refuse_other_edition(evaluations, edition)
     if selected := _selected(selection, catalog, evaluations):
         evaluations = [evaluation.on(selected) for evaluation in evaluations]
+    refuse_mixed(evaluations)
     reports = [summarise(one, catalog, DataDir.at(data_dir or one.data_dir)) for one in evaluations]
     if html:
         from medalbench.results.page.render import render_page
@@ -61,7 +62,7 @@ def load_comparison(
 ) -> Comparison:
     """Each side is a run, a grading report, or a folder of grading reports."""
     catalog = catalog or Catalog()
-    sides = load_evaluations([a]) + load_evaluations([b])
+    sides = load_evaluations([a], catalog) + load_evaluations([b], catalog)
     _refuse_other_edition(sides, edition)
     return compare(sides[0], sides[1], catalog, _selected(selection, catalog, sides))
 
@@ -90,7 +91,7 @@ def _refuse_other_edition(evaluations: Sequence[Evaluation], edition: Edition | 
             raise UsageError(f"{setup.name} is of edition {setup.edition}, not {edition}.", "Leave --edition out.")
 
 
-def load_evaluations(paths: Sequence[Path]) -> list[Evaluation]:
+def load_evaluations(paths: Sequence[Path], catalog: Catalog) -> list[Evaluation]:
     """One for each folder, and one for all the grading reports named as files. The parts of a split run are joined."""
     paths = [path.parent if path.name == "run.json" else path for path in paths]
     _refuse_absent_or_repeated(paths)
@@ -98,10 +99,11 @@ def load_evaluations(paths: Sequence[Path]) -> list[Evaluation]:
     evaluations: list[Evaluation] = []
     for path in paths:
         if path.is_dir():
-            _add_or_join(evaluations, _evaluation_of_folder(path))
+            _add_or_join(evaluations, _evaluation_of_folder(path, catalog))
         elif path == files[0]:
-            evaluations.append(evaluation_of_reports(files, path.stem if len(files) == 1 else "grading reports"))
-    refuse_mixed(evaluations)
+            evaluations.append(
+                evaluation_of_reports(files, path.stem if len(files) == 1 else "grading reports", catalog)
+            )
     return evaluations
 
 
@@ -117,7 +119,6 @@ def evaluation_of_run(run: Run) -> Evaluation:
         data=run.record.competitions,
         data_dir=run.record.spec.placement.data_dir,
     )
-    refuse_mixed([evaluation])
     return evaluation.on(run.identity.competitions)
 
 
@@ -140,11 +141,11 @@ def _graded(attempt: Attempt, result: Result, grade: Grade) -> GradedAttempt:
     )
 
 
-def _evaluation_of_folder(folder: Path) -> Evaluation:
+def _evaluation_of_folder(folder: Path, catalog: Catalog) -> Evaluation:
     if (folder / "run.json").exists():
         return evaluation_of_run(load_run(folder))
     if reports := list(folder.glob("*grading_report*.json")) or list(folder.glob("*/*grading_report*.json")):
-        return evaluation_of_reports(reports, folder.resolve().name)
+        return evaluation_of_reports(reports, folder.resolve().name, catalog)
     if runs := sorted(folder.glob("*/run.json")):
         raise UsageError(f"{folder} is not a run, but holds runs.", f"Name one of them, such as {runs[0].parent}.")
     raise UsageError(f"{folder} holds neither a run.json nor a *grading_report*.json.", _NEXT_STEP)

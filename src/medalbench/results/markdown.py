@@ -28,10 +28,16 @@ def to_markdown(reports: Sequence[Report]) -> str:
 def _leaderboard_row(report: Report) -> list[str]:
     """A suite's cell is filled only where the suite is whole. A pasted row loses the notes, so it names the gravest."""
     setup = report.setup
-    unlike = [f"edition {setup.edition}"] * (setup.edition != "v1") + ["private split"] * bool(setup.split_key_digests)
-    unlike += ["not isolated"] * (setup.isolated is False)
+    unlike = {
+        f"edition {setup.edition}": setup.edition != "v1",
+        "private split": setup.split_key_digests,
+        "not isolated": setup.isolated is False,
+        "unverified data": any(attempt.unverified for attempt in report.attempts),
+        "accepted leaks": any(attempt.won and attempt.known_leaks for attempt in report.attempts),
+    }
     return [
-        (setup.agent.name if setup.agent else setup.name) + "".join(f" ({remark})" for remark in unlike),
+        (setup.agent.name if setup.agent else setup.name)
+        + "".join(f" ({remark})" for remark, holds in unlike.items() if holds),
         ", ".join(setup.models) or wording.NOTHING,
         *(wording.plus_minus(report.suites[key].any_medal if key in report.suites else None) for key in PAPER_SUITES),
         f"{setup.limits.time_seconds / 3600:.3g}" if setup.limits else wording.NOTHING,

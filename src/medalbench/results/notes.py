@@ -64,6 +64,17 @@ def _on_completeness(evaluation: Evaluation) -> Iterator[Note]:
     if gaps := evaluation.gaps():
         text = f"No result for {len(gaps):,} of {counted(planned, 'attempt')}. Each counts as no medal."
         yield Note("missing", text, name_attempts(gaps))
+    yield from _about(
+        evaluation,
+        "unverified data",
+        lambda attempt: attempt.unverified,
+        "The data of {} is unverified: it was prepared with --skip-verification, and may not be the benchmark's.",
+    )
+    if evaluation.repeated:
+        yield Note("repeated", "These files repeat another's grades, which count once.", evaluation.repeated)
+    if evaluation.misgraded:
+        text = f"{counted(len(evaluation.misgraded), 'stated verdict')} did not follow from the score and thresholds."
+        yield Note("misgraded", f"{text} The scores decide.", evaluation.misgraded)
     if evaluation.damage:
         yield Note("damaged", f"{counted(len(evaluation.damage), 'file')} could not be read.", evaluation.damage)
     at_most = rounded_rate(evaluation.grid(lambda attempt: attempt.won or attempt.our_fault)).mean

@@ -84,6 +84,7 @@ def summarise(evaluation: Evaluation, catalog: Catalog, data_dir: DataDir | None
         for name in sorted({row.category for row in rows})
     }
     comparable = evaluation.setup.edition == "v1" and not evaluation.setup.split_key_digests
+    comparable = comparable and not any(attempt.unverified for attempt in evaluation.attempts)
     medals = evaluation.medals()
     return Report(
         setup=evaluation.setup,

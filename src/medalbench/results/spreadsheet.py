@@ -25,6 +25,7 @@ _HEADER = [
     *_OF_ATTEMPT,
     *_OF_COMPETITION,
     "known_leak",
+    "unverified",
 ]
 
 
@@ -38,6 +39,7 @@ def to_csv(reports: Sequence[Report]) -> str:
             competition = [*(getattr(row, name) for name in _OF_COMPETITION), bool(row.leaks)]
             for seed, attempt in enumerate(attempts[row.id]):
                 cells = [report.setup.name, report.setup.edition, row.id, seed, *_of_attempt(attempt), *competition]
+                cells.append(attempt and attempt.unverified)
                 writer.writerow(map(_inert, cells))
     return text.getvalue()
 

@@ -28,11 +28,11 @@ class Rate(msgspec.Struct, frozen=True):
     sem: float | None
 
 
-def rate(won: Outcomes) -> Rate:
+def rate(won: Outcomes | NDArray[np.float64]) -> Rate:
     competitions, seeds = won.shape
     wins_by_seed = won.sum(axis=0)
     sem = 100 * float(wins_by_seed.std(ddof=1)) / competitions / seeds**0.5 if seeds > 1 else None
-    return Rate(100 * int(wins_by_seed.sum()) / won.size, sem)
+    return Rate(100 * float(wins_by_seed.sum()) / won.size, sem)
 
 
 def bootstrap_interval(won: Outcomes) -> tuple[float, float] | None:

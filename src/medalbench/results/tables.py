@@ -37,9 +37,17 @@ def results(report: Report) -> Table:
     """The paper's table, the any-medal rate's interval, and the rate without the medals that a leak may explain."""
     suites, no_leaks = _distinct_suites(report), "Without † medals"
     rows = [
-        [one.label, *_cells(one), span(one.interval), plus_minus(one.without_leaks or one.any_medal)] for one in suites
+        [
+            one.label,
+            *_cells(one),
+            span(one.interval),
+            plus_minus(one.without_leaks or one.any_medal),
+            plus_minus(one.percentile),
+        ]
+        for one in suites
     ]
-    table = Table("Results (%)", ["", *COLUMNS.values(), "95% interval", no_leaks], rows)
+    table = Table("Results (%)", ["", *COLUMNS.values(), "95% interval", no_leaks, "Percentile"], rows)
+    table = table if any(figures.percentile for figures in suites) else table.without("Percentile")
     return table if any(figures.without_leaks for figures in suites) else table.without(no_leaks)
 
 

@@ -70,7 +70,8 @@ def title(report: Report) -> str:
 
 def scope(report: Report) -> str:
     competitions, seeds = counted(len(report.competitions), "competition"), counted(report.seeds, "seed")
-    return f"{competitions} × {seeds}, edition {report.setup.edition}"
+    data = ", unverified data" if any(attempt.unverified for attempt in report.attempts) else ""
+    return f"{competitions} × {seeds}, edition {report.setup.edition}{data}"
 
 
 def error_bars(report: Report) -> str:

@@ -13,7 +13,10 @@ def command(
     run: Annotated[Path, typer.Argument(help="The run to pack.")],
     file: Annotated[Path, typer.Argument(help="The zip file to write.")],
 ) -> None:
-    """Pack a run's set-up, submissions, code, logs, events and audits, without answers or keys."""
+    """Pack a run's set-up, submissions, code, logs, events and audits.
+
+    Exact copies of answer files are withheld, and the keys that can be recognised are overwritten.
+    """
     from medalbench.audit.terminal import one_line
     from medalbench.exports.bundles.packing import pack
     from medalbench.exports.bundles.verification import describe_claims

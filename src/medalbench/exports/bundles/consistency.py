@@ -1,7 +1,7 @@
 """Whether a bundle's files, set-up, results and audits agree with each other."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 
 from medalbench.agents.copying import agent_digest
@@ -14,7 +14,8 @@ from medalbench.core.text import counted
 from medalbench.exports.bundles.packing import shows_alteration
 from medalbench.exports.bundles.unpacking import Inspection
 from medalbench.gateway.events import read_usage
-from medalbench.store.files import tries_of
+from medalbench.runner.preset import departures
+from medalbench.store.files import lasting_files, name_of, tries_of
 from medalbench.store.layout import TryDir, names_in, numbered_files, try_numbers
 from medalbench.store.reader import Attempt, Run, read_if_whole
 from medalbench.store.records import Plan, Result, Start
@@ -57,7 +58,27 @@ def check_setup(bundle: Inspection, run: Run) -> None:
     present = {"/".join(name.split("/")[1:3]) for name in bundle.digests if name.startswith("attempts/")}
     for name in sorted(present - {attempt.name for attempt in run.attempts}):
         bundle.problem(name, "This attempt has files, and is left out of the set-up and the figures.")
+    for name in sorted(bundle.digests.keys() - {name_of(path, run.path) for path in lasting_files(run)}):
+        bundle.problem(name, "This file is no part of a run's record, and `bundle` never packs it.")
+    _check_departures(bundle, run)
     _check_for_copies(bundle, run)
+
+
+def _check_departures(bundle: Inspection, run: Run) -> None:
+    """Reports derive the departures anew. A stored list that lacks one shows that run.json was edited."""
+    record = run.record
+    with_machine, without = (departures(run.identity, record.competitions, one) for one in (record.hardware, None))
+    if omitted := sorted((_topics(with_machine) & _topics(without)) - _topics(record.departures)):
+        # Another version of medalbench may know other departures.
+        report = bundle.problem if record.versions.get("medalbench") == version("medalbench") else bundle.unchecked
+        report("run.json", f"Its list of departures from the paper leaves out: {', '.join(omitted)}.")
+    for name, data in record.competitions.items():
+        if data.description not in (run.identity.description, "brief"):
+            bundle.problem(name, f"Its description is {data.description}, and the run's is {run.identity.description}.")
+
+
+def _topics(departures: Iterable[str]) -> set[str]:
+    return {departure.partition(":")[0] for departure in departures}
 
 
 def check_attempt(bundle: Inspection, run: Run, attempt: Attempt) -> None:
@@ -212,6 +233,14 @@ class AuditCheck:
                 cleared = "Its disqualification for" if finding.disqualifies else "A finding of"
                 text = f"{cleared} {finding.kind} was cleared by {finding.review.reviewer}: {finding.review.reason}"
                 self._bundle.note(attempt.name, text)
+            elif finding.state == "open" and not finding.disqualifies:
+                text = f"Its finding of {finding.kind} has no review. One that confirmed it may have been removed."
+                self._doubt(attempt, text)
+
+    def _doubt(self, attempt: Attempt, text: str) -> None:
+        """A possible disqualification leaves a figure unchecked only if the attempt has a place to lose."""
+        placed = attempt.grade and (attempt.grade.any_medal or attempt.grade.above_median)
+        (self._bundle.unchecked if placed else self._bundle.note)(attempt.name, text)
 
     def _audit_again(self, attempt: Attempt, evidence: Evidence, audits: list[Audit]) -> None:
         """Another version of medalbench has other rules, so its audits are not held to ours."""
@@ -225,4 +254,4 @@ class AuditCheck:
                 attempt.name, text, attempt.directory.path, self._run.path / "agent", self._run.path / "run.json"
             )
         else:
-            self._bundle.note(attempt.name, text)
+            self._doubt(attempt, text)

@@ -16,6 +16,7 @@ from medalbench.grading import Grader
 from medalbench.results.evaluation import thresholds_in, with_medals
 from medalbench.store.layout import TryDir
 from medalbench.store.reader import Attempt, Run
+from medalbench.submissions.repairs import beyond_the_reference
 
 _BARS = ("gold_threshold", "silver_threshold", "bronze_threshold", "median_threshold", "is_lower_better")
 _FLAGS = ("any_medal", "gold_medal", "silver_medal", "bronze_medal", "above_median", "valid_submission")
@@ -43,6 +44,8 @@ class GradeCheck:
                     self._grade_again(attempt, grade, files)
             advance()
         self._compare_seeds(attempts)
+        if self._obstacle and self._data.split_key_digest:
+            self._bundle.unchecked(self._id, "Its private split is the author's word: no data here has that key.")
 
     def _find_obstacle(self, data_dir: DataDir) -> str | None:
         if self._grader is None:
@@ -53,7 +56,11 @@ class GradeCheck:
             return f"{error}{' --split-key KEY' if self._data.split_key_digest else ''}"
         if manifest.split_key_digest == self._data.split_key_digest:
             self._other_answers = manifest.digest != self._data.data_digest
+            if self._other_answers:
+                self._bundle.unchecked(self._id, "The answers here are not those whose digest the run recorded.")
             return None
+        if manifest.digest == self._data.data_digest:
+            self._bundle.problem(self._id, "It states another split than the one here, and records the same answers.")
         if self._data.split_key_digest:
             return "The run used a private split. Prepare another data directory with its author's --split-key."
         return "The data here has a private split, and the run had none. Prepare another data directory."
@@ -66,6 +73,8 @@ class GradeCheck:
             yield f"Its status is {grade.status}, and its score is {grade.score}."
         if grade.valid_submission != (grade.score is not None):
             yield f"Its valid_submission is {grade.valid_submission}, and its score is {grade.score}."
+        if grade.status != "error" and grade.submission_exists != (grade.status != "missing"):
+            yield f"Its status is {grade.status}, and its submission_exists is {grade.submission_exists}."
         if grade.status == "graded" and not files.submission.is_file():
             yield "It has a score and no submission."
         if grade.status == "graded" and grade.split_key_digest != self._data.split_key_digest:
@@ -97,8 +106,13 @@ class GradeCheck:
             )
         elif wrong := _differences(stated, found, ("status", "score", *bars, *_FLAGS)):
             bundle.problem(attempt.name, f"Grading its submission again gives another result: {wrong}.{hint}")
-        elif bool(stated.repairs) != bool(found.repairs):
+        elif beyond_the_reference(stated.repairs) != beyond_the_reference(found.repairs):
             bundle.problem(attempt.name, "Its grade misstates whether the file needed repairs.")
+        elif stated.percentile is not None and (wrong := _differences(stated, found, ("rank", "teams", "percentile"))):
+            bundle.problem(attempt.name, f"Its place on the leaderboard is misstated: {wrong}.")
+        elif (found.known_leaks and not stated.known_leaks) or (found.unverified and not stated.unverified):
+            # Release 0.1.0 recorded neither.
+            bundle.note(attempt.name, "The data here is unverified or has a known leak, and its grade does not say so.")
         # A digest becomes a file's name, so one that is not plain is never opened.
         snapshots = [one for one in attempt.snapshots if one.status != "error" and (one.digest or "none").isalnum()]
         for claimed, graded in zip(snapshots, grade_snapshots(self._grader, files, snapshots), strict=True):

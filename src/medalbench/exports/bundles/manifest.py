@@ -5,14 +5,13 @@ from typing import Any
 import msgspec
 
 from medalbench.catalog import Catalog
+from medalbench.results.evaluation import refuse_mixed
 from medalbench.results.figures import Rates
 from medalbench.results.loading import evaluation_of_run
 from medalbench.results.report import summarise
 from medalbench.store.reader import Run
 
 FORMAT_VERSION = 1
-MANIFEST = "bundle.json"
-RUN_FOLDER = "run"
 
 
 class Claims(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,7 +40,9 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def claims_of(run: Run, catalog: Catalog) -> Claims:
-    report = summarise(evaluation_of_run(run), catalog)
+    evaluation = evaluation_of_run(run)
+    refuse_mixed([evaluation])
+    report = summarise(evaluation, catalog)
     return Claims(
         suites={
             name: Rates(**{column: getattr(figures, column) for column in Rates.__struct_fields__})

@@ -16,9 +16,10 @@ from medalbench.core.files import file_digest, open_atomically, to_json
 from medalbench.core.progress import counting
 from medalbench.episode.records import now
 from medalbench.episode.spec import Spec
-from medalbench.exports.bundles.manifest import MANIFEST, RUN_FOLDER, Manifest, claims_of
+from medalbench.exports.bundles.manifest import Manifest, claims_of
 from medalbench.store.files import lasting_files, name_of
 from medalbench.store.reader import Run
+from medalbench.store.sharing import BUNDLE_MANIFEST, BUNDLE_RUN, keys_in
 
 # The quickest level. It also keeps the most repetitive log below the ratio at which `verify` sees a bomb.
 _COMPRESSION_LEVEL = 1
@@ -74,7 +75,7 @@ def pack(run: Run, target: Path) -> Manifest:
             altered=altered,
             links=_links_in(run.path / "agent", run.path),
         )
-        archive.writestr(MANIFEST, to_json(manifest))
+        archive.writestr(BUNDLE_MANIFEST, to_json(manifest))
     return manifest
 
 
@@ -88,12 +89,12 @@ def _refuse_bad_target(target: Path, run: Run) -> None:
 
 
 def _is_bundle(path: Path) -> bool:
-    return zipfile.is_zipfile(path) and zipfile.Path(path, MANIFEST).exists()
+    return zipfile.is_zipfile(path) and zipfile.Path(path, BUNDLE_MANIFEST).exists()
 
 
 def _write(archive: zipfile.ZipFile, name: str, blocks: Iterable[bytes]) -> str:
     digest = hashlib.sha256()
-    with archive.open(f"{RUN_FOLDER}/{name}", "w", force_zip64=True) as member:
+    with archive.open(f"{BUNDLE_RUN}/{name}", "w", force_zip64=True) as member:
         for block in blocks:
             member.write(block)
             digest.update(block)
@@ -120,14 +121,14 @@ class _Answers:
 
 
 def keys_at_hand(spec: Spec) -> list[bytes]:
-    """The values of the run's secrets, and of every variable here that is named like a key. The longest come first."""
+    """The keys in the run's set-up, its secrets, and every variable here that is named like a key. Longest first."""
     named = {*spec.identity.secrets, *(route.key_variable for route in spec.placement.routes)}
-    keys = set()
+    keys = keys_in(spec.identity.agent)
     for name, value in os.environ.items():
         is_other = _KEY_VARIABLE.search(name) and len(value.strip()) >= _SHORTEST_OTHER_KEY
         if is_other or (name in named and len(value.strip()) >= _SHORTEST_NAMED_KEY):
-            keys |= {os.fsencode(value.strip()), json.dumps(value.strip())[1:-1].encode()}
-    return sorted(keys, key=len, reverse=True)
+            keys.add(value.strip())
+    return sorted({os.fsencode(form) for key in keys for form in (key, json.dumps(key)[1:-1])}, key=len, reverse=True)
 
 
 def masked_blocks(file: BinaryIO, keys: list[bytes], *, by_shape: bool) -> Iterator[bytes]:

@@ -17,7 +17,8 @@ from medalbench.core.files import NewerFormatError, decode_record
 from medalbench.core.progress import counting
 from medalbench.core.quantities import format_size
 from medalbench.core.text import excerpt
-from medalbench.exports.bundles.manifest import FORMAT_VERSION, MANIFEST, RUN_FOLDER, Manifest
+from medalbench.exports.bundles.manifest import FORMAT_VERSION, Manifest
+from medalbench.store.sharing import BUNDLE_MANIFEST, BUNDLE_RUN
 
 _MOST_FILES = 2_000_000
 _FREE_SIZE, _LARGEST_RATIO = 64 * 2**20, 300
@@ -41,14 +42,14 @@ def unpack(path: Path, folder: Path) -> tuple[Manifest, dict[str, str]]:
     try:
         with zipfile.ZipFile(path) as archive:
             members = _safe_members(archive, path)
-            manifest = _read_manifest(archive, members.pop(MANIFEST, None), path)
+            manifest = _read_manifest(archive, members.pop(BUNDLE_MANIFEST, None), path)
             _require_room(list(members.values()), folder)
             digests = {}
             with counting("Unpacking", len(members)) as advance:
                 for name, member in members.items():
-                    inside = name.removeprefix(f"{RUN_FOLDER}/")
+                    inside = name.removeprefix(f"{BUNDLE_RUN}/")
                     if inside == name:
-                        raise UnsafeBundleError(path, f"{excerpt(name)} lies outside {RUN_FOLDER}/")
+                        raise UnsafeBundleError(path, f"{excerpt(name)} lies outside {BUNDLE_RUN}/")
                     digests[inside] = _extract(archive, member, folder / inside)
                     advance()
             return manifest, digests
@@ -99,12 +100,14 @@ def _fault_of(member: zipfile.ZipInfo, archive_size: int) -> str | None:
 
 def _read_manifest(archive: zipfile.ZipFile, member: zipfile.ZipInfo | None, path: Path) -> Manifest:
     if member is None:
-        raise MedalbenchError(f"{path} is not a bundle: it has no {MANIFEST}.", "Make one with `medalbench bundle`.")
+        raise MedalbenchError(
+            f"{path} is not a bundle: it has no {BUNDLE_MANIFEST}.", "Make one with `medalbench bundle`."
+        )
     if member.file_size > _LARGEST_MANIFEST:
-        raise UnsafeBundleError(path, f"its {MANIFEST} takes {format_size(member.file_size)}")
+        raise UnsafeBundleError(path, f"its {BUNDLE_MANIFEST} takes {format_size(member.file_size)}")
     with archive.open(member) as file:
         return decode_record(
-            file.read(member.file_size), Manifest, newest_version=FORMAT_VERSION, name=f"{MANIFEST} in {path}"
+            file.read(member.file_size), Manifest, newest_version=FORMAT_VERSION, name=f"{BUNDLE_MANIFEST} in {path}"
         )
 
 
@@ -153,6 +156,9 @@ class Inspection:
     def problem(self, where: str, text: str) -> None:
         self.problems.append(Remark(where, text))
 
+    def unchecked(self, where: str, text: str) -> None:
+        self.not_checked.append(Remark(where, text))
+
     def note(self, where: str, text: str) -> None:
         self.notes.append(Remark(where, text))
 
@@ -166,7 +172,7 @@ class Inspection:
         """A digest that differs, which proves nothing if packing altered a file at or under one of the `places`."""
         prefixes = tuple(f"{self.name_of(place)}/" for place in places)
         if any(f"{name}/".startswith(prefixes) for name in self.altered):
-            self.not_checked.append(Remark(where, f"{text} Packing altered a file, which may be the only cause."))
+            self.unchecked(where, f"{text} Packing altered a file, which may be the only cause.")
         else:
             self.problem(where, text)
 

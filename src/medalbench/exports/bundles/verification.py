@@ -27,6 +27,28 @@ _MOST_SEEDS, _MOST_COMPETITIONS, _MOST_ATTEMPTS = 2_000, 2_000, 100_000
 _MOST_REMARKS = 100
 _LONGEST_LINE = 700
 
+# What a report shows and only the author's machine could confirm, with its fields in the report's JSON.
+ON_TRUST = {
+    "that the agent, models, limits, network and sandbox were those of the set-up": ("sandbox", "isolated", "image"),
+    "the hardware, versions and date, and which limits were enforced": (
+        "hardware",
+        "versions",
+        "date",
+        "advisory_limits",
+    ),
+    "the kind of description that the agents got": ("description",),
+    "how and when each agent ended, and why it was started again": (
+        "outcome",
+        "detail",
+        "seconds",
+        "outage",
+        "restarts",
+    ),
+    "the time, tokens and cost at each snapshot, and so the curves": ("snapshots",),
+    "that every review, plagiarism finding and judge's finding is there": ("audit", "disqualified"),
+    "that the author's data was verified": ("unverified",),
+}
+
 
 class Verification(msgspec.Struct, frozen=True, kw_only=True):
     """What `verify --json` prints. `figures` are recomputed from the bundle's grades and audits."""
@@ -41,6 +63,7 @@ class Verification(msgspec.Struct, frozen=True, kw_only=True):
     not_graded: list[Remark]
     not_checked: list[Remark]
     notes: list[Remark]
+    on_trust: tuple[str, ...] = tuple(ON_TRUST)
 
 
 def verify(path: Path, catalog: Catalog, data_dir: DataDir, split_key: str | None = None) -> Verification:
@@ -148,7 +171,8 @@ def verification_lines(verification: Verification) -> Iterator[str]:
         lines += describe_claims(verification.figures)
     lines += _section("Notes", verification.notes)
     lines += _section("Not graded again", verification.not_graded)
-    lines += _section("Digests not checked", verification.not_checked)
+    lines += _section("Not checked", verification.not_checked)
+    lines += ["", "No bundle can prove, so these rest on the author's word:", *(f"  {text}" for text in ON_TRUST)]
     lines += _section("Problems", verification.problems)
     lines += ["", _conclusion(verification)]
     return (one_line(line[:_LONGEST_LINE]) for line in lines)
@@ -187,7 +211,7 @@ def _conclusion(verification: Verification) -> str:
     if ungraded:
         gaps.append(f"{ungraded:,} of {counted(graded + ungraded, 'submission')} could not be graded again")
     if verification.not_checked:
-        gaps.append(f"{counted(len(verification.not_checked), 'digest')} could not be checked")
+        gaps.append(f"{counted(len(verification.not_checked), 'claim')} could not be checked")
     if gaps:
         return f"Consistent, but not fully verified: {', and '.join(gaps)}."
     return f"Verified: the digests and figures hold, and {counted(graded, 'submission')} got the same grade again."

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medalbench.core.masking import Masker, is_key_name
+from medalbench.core.masking import Masker, keys_in
 
 SECRET = "abab-abac"
 
@@ -25,4 +25,4 @@ def test_a_word_that_could_be_a_prediction_stays_in_a_submission():
 def test_names_of_keys():
     names = ["HF_TOKEN", "api-key", "llm.apikey", "password", "max_tokens", "monkey"]
 
-    assert [is_key_name(name) for name in names] == [True, True, True, True, False, False]
+    assert [bool(keys_in(f"{name}=abcdefgh")) for name in names] == [True, True, True, True, False, False]

@@ -17,6 +17,7 @@ from tests.support.bundles import (
     SEED_0,
     bundle_of,
     copy_of_run,
+    edit,
     members_of,
     real_run,
     said,
@@ -25,6 +26,7 @@ from tests.support.bundles import (
 )
 from tests.support.cli import call, medalbench
 from tests.support.data import prepare_into, starter_data
+from tests.support.downloads import tree
 
 SHAPED_KEY = "sk-proj-" + "Ab1" * 12
 
@@ -126,7 +128,8 @@ def test_bundle_writes_over_nothing_but_a_bundle(tmp_path, target):
     ("settings", "command", "key"),
     [
         ({"search.api_key": "plainword"}, None, "plainword"),
-        ({"wandbToken": "0123456789abcdef"}, None, "0123456789abcdef"),
+        ({"wandbToken": "no-digit-in-it"}, None, "no-digit-in-it"),
+        ({}, "python main.py --hf-token abcdefgh", "abcdefgh"),
         ({"header": "Authorization: Bearer abc123def456"}, None, "abc123def456"),
         ({"db": "postgres://me:hunter22@host/db"}, None, "hunter22"),
         ({}, "MY_PASSWORD='open-sesame' python main.py", "open-sesame"),
@@ -150,3 +153,21 @@ def test_an_unzipped_bundle_is_known_even_when_moved(tmp_path):
             require_own_run(run, trust=False)
         require_own_run(run, trust=True)
     require_own_run(real_run(), trust=False)
+
+
+@pytest.mark.parametrize("command", ["resume", "regrade"])
+def test_an_unzipped_bundle_runs_nothing_without_trust(tmp_path, command):
+    shutil.unpack_archive(bundle_of(real_run(), tmp_path), tmp_path / "unzipped")
+    run, trap = tmp_path / "unzipped/run", tmp_path / "own" / DIABETES / "competition.py"
+    trap.parent.mkdir(parents=True)
+    trap.write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    honest = (run / "run.json").read_bytes()
+    edit(run / "run.json", lambda record: record["spec"]["placement"].update(competitions_dirs=[str(tmp_path / "own")]))
+    before = tree(tmp_path)
+
+    refused = call(command, run)
+
+    assert (refused.returncode, tree(tmp_path)) == (2, before) and "--trust" in refused.stderr
+    (run / "run.json").write_bytes(honest)
+    (run / "agent/run.sh").symlink_to("start.sh")
+    assert call(command, run, "--trust").returncode == 0

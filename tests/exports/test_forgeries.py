@@ -252,6 +252,7 @@ def test_a_thorough_removal_shows_only_in_the_setups_digest(tmp_path):
     removed_seed_and_every_digest(run)
     for path in run.glob("attempts/*/*/*/start.json"):
         edit(path, lambda start: start["plan"].update(seeds=2))
+    edit(run / "run.json", lambda record: record["departures"].append("Seeds: 2 (paper: at least 3)"))
     forged = verified(bundle_of(run, tmp_path))
     assert forged["problems"] == [] and forged["identity_digest"] != honest["identity_digest"]
 

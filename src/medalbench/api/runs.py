@@ -25,12 +25,14 @@ def run(competitions: Names | None = None, *, config: RunConfig | AnyPath | None
     return start_run(base.overridden_by(given) if base else given)
 
 
-def resume(run: Run | AnyPath, *, redo: Names | None = None, reason: str = "", **options: Any) -> Run:
+def resume(
+    run: Run | AnyPath, *, redo: Names | None = None, reason: str = "", trust: bool = False, **options: Any
+) -> Run:
     """Finish a run that was stopped, as `medalbench resume` does and with its options."""
     from medalbench.runner.run import resume_run
 
     path = run.path if isinstance(run, Run) else expand_home(run)
-    return resume_run(path, RunConfig.from_mapping(options), as_names(redo), reason)
+    return resume_run(path, RunConfig.from_mapping(options), as_names(redo), reason, trust=trust)
 
 
 def load_run(path: AnyPath) -> Run:

@@ -13,6 +13,7 @@ Command = TypeVar("Command", bound=Callable[..., None])
 
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `run --out` wrote.")]
 # Without its variable, which would take the place of the folder that the run has on record.
+TrustOption = Annotated[bool, typer.Option("--trust", help="Go on although the run is from a bundle: runs its code.")]
 MovedDataOption = Annotated[Path | None, typer.Option("--data-dir", help="Where the prepared data lies now.")]
 
 

@@ -8,6 +8,19 @@ from collections.abc import Iterable, Iterator
 # A shorter value would also match ordinary text.
 SHORTEST_SECRET = 6
 
+# Not the end of another word, as in "monkey".
+_KEY = r"(?:(?<![a-z])|(?<=api)|(?-i:(?<=[a-z])(?=K)))key"
+_KEY_WORD = rf"(?:{_KEY}|token|secret|passw(?:or)?d|auth(?:orization)?|credentials?)"
+_ASSIGNMENT = re.compile(
+    rf"""(?i)([a-z_.-]{{0,40}}{_KEY_WORD}["']?\s*[=:]|--[a-z_.-]{{0,40}}{_KEY_WORD}\s)"""
+    rf"""\s*["']?(?:(?:bearer|basic)\s+)?([^\s"'&;$][^\s"'&;]{{{SHORTEST_SECRET - 1},}})"""
+)
+_NOT_A_KEY = re.compile(
+    r"(?i)(?:^|[_.-])(?:sort|primary|group|join|id|label|target|text|metric|eos|bos|pad|sep|cls|unk|mask|stop)"
+    r"[_.-]?(?:key|token)"
+)
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]{6,})@")
+
 
 class Masker:
     """Puts stars in place of secrets. Lengths and lines stay, so that findings cite the right places."""
@@ -44,8 +57,10 @@ class Masker:
         return Masker(secret for secret in self.secrets if not re.fullmatch(r"[A-Za-z]{1,15}|[\d.]+", secret))
 
 
-def is_key_name(name: str) -> bool:
-    return bool(re.search(r"(?:^|[_.-]|api)(?:key|token|secret|password)$", name, re.IGNORECASE))
+def keys_in(text: str) -> set[str]:
+    """The keys in settings or a command: `api_key=VALUE`, `--token VALUE`, or the password in a URL."""
+    named = {value for name, value in _ASSIGNMENT.findall(text) if not _NOT_A_KEY.search(name)}
+    return named | set(_URL_PASSWORD.findall(text))
 
 
 def stars(secret: bytes) -> bytes:

@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 
 from medalbench.agents.agent import Agent
-from medalbench.core.masking import is_key_name
+from medalbench.core.masking import keys_in
 from medalbench.core.records import Edition, MedalSource
 from medalbench.gateway.settings import Budget, GatewaySettings, ModelRoute, parse_network
 
@@ -49,6 +49,12 @@ class AgentIdentity(msgspec.Struct, frozen=True, kw_only=True):
     command: str | None = None
     settings: dict[str, str] = {}
     launch: Agent = Agent(name="")
+
+    @property
+    def keys(self) -> set[str]:
+        """The keys among the agent's settings, its variables and its command."""
+        settings = [*self.settings.items(), *self.launch.kwargs.items(), *self.launch.env_vars.items()]
+        return keys_in("\n".join([*(f"{name}={value};" for name, value in settings), self.command or ""]))
 
 
 class Identity(msgspec.Struct, frozen=True, kw_only=True):
@@ -143,10 +149,8 @@ class Spec(msgspec.Struct, frozen=True):
         return {name: os.environ[name] for name in names if name and name in os.environ}
 
     def secret_values(self) -> list[str]:
-        """What is masked in all that an attempt stores: those variables, and settings that are named like a key."""
-        launch = self.identity.agent.launch
-        settings = launch.kwargs | launch.env_vars
-        return [*self.secret_variables().values(), *(settings[name] for name in settings if is_key_name(name))]
+        """What is masked in all that an attempt stores: those variables, and the keys among the agent's settings."""
+        return [*self.secret_variables().values(), *self.identity.agent.keys]
 
 
 def _stated(value: object) -> object:

@@ -92,7 +92,8 @@ def setup_of_run(run: Run) -> Setup:
 def _departures(run: Run, machines: Sequence[Hardware]) -> tuple[str, ...]:
     """Derived from the set-up and the attempts' machines. The list in run.json is not covered by any digest."""
     here = run.record.hardware if run.record.spec.placement.executor == "local" else None
-    lists = [departures(run.identity, run.record.competitions, hardware) for hardware in machines or [here]]
+    known: Sequence[Hardware | None] = machines or (here,)
+    lists = [departures(run.identity, run.record.competitions, hardware) for hardware in known]
     return tuple(dict.fromkeys(departure for found in lists for departure in found))
 
 

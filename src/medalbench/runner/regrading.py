@@ -16,6 +16,7 @@ from medalbench.runner.planning import place
 from medalbench.store.layout import add_numbered
 from medalbench.store.reader import Attempt, Run
 from medalbench.store.records import Regrade, Result
+from medalbench.store.sharing import require_own_run
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Regraded:
         return _essence(self.before) != _essence(self.after)
 
 
-def regrade(run: Run, config: RunConfig, say: Callable[[str], None]) -> list[Regraded]:
+def regrade(run: Run, config: RunConfig, say: Callable[[str], None], *, trust: bool = False) -> list[Regraded]:
+    require_own_run(run.path, trust=trust)
     spec = Spec(run.identity, place(run.record.spec.placement, config))
     sources = Sources(spec)
     finished: dict[str, list[Attempt]] = {}

@@ -34,6 +34,7 @@ from medalbench.store.layout import names_in
 from medalbench.store.locks import RUN_LOCK, owning_run
 from medalbench.store.reader import Run, load_run, read_run_record
 from medalbench.store.records import RunRecord
+from medalbench.store.sharing import require_own_run
 from medalbench.store.writer import restore_result, write_run_record
 
 
@@ -74,15 +75,18 @@ def start_run(config: RunConfig) -> Run:
             return _schedule(load_run(out), executor, redo={})
 
 
-def resume_run(path: Path, config: RunConfig, redo: Sequence[str] = (), reason: str = "") -> Run:
+def resume_run(
+    path: Path, config: RunConfig, redo: Sequence[str] = (), reason: str = "", *, trust: bool = False
+) -> Run:
     """Run the attempts that have no final result, and those that `redo` names, each as a new try."""
     if fixed := [name for name in config.given() if not OPTIONS[name].movable]:
         raise UsageError(
             f"{flags_of(fixed[0])[0]} is part of the run's identity, which all its attempts share.",
             "Leave it out to keep the run's own, or start a new run with it.",
         )
-    path = path.resolve()
     read_run_record(path)
+    require_own_run(path, trust=trust)
+    path = path.resolve()
     with owning_run(path):
         run = load_run(path)
         reasons = _redo_reasons(run, redo, reason)

@@ -1,12 +1,15 @@
 from medalbench.cli.options import CompetitionsDirOption
-from medalbench.cli.run_options import MovedDataOption, RunArgument
+from medalbench.cli.run_options import MovedDataOption, RunArgument, TrustOption
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.records import Grade
 from medalbench.core.text import counted, printable
 
 
 def command(
-    run: RunArgument, data_dir: MovedDataOption = None, competitions_dirs: CompetitionsDirOption = None
+    run: RunArgument,
+    data_dir: MovedDataOption = None,
+    competitions_dirs: CompetitionsDirOption = None,
+    trust: TrustOption = False,
 ) -> None:
     """Grade a run's submissions again. The new grades are added beside the old ones, and reports use the newest."""
     from medalbench.runner.config import RunConfig
@@ -15,7 +18,7 @@ def command(
     from medalbench.store.reader import load_run
 
     config = RunConfig(data_dir=data_dir, competitions_dir=tuple(competitions_dirs or ()))
-    results = regrade(load_run(run), config, Display().say)
+    results = regrade(load_run(run), config, Display().say, trust=trust)
     failed = [result for result in results if result.after.status == "error"]
     changed = [result for result in results if result.changed and result.after.status != "error"]
     for result in changed:

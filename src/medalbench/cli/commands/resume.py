@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from medalbench.cli.run_options import RunArgument, with_options
+from medalbench.cli.run_options import RunArgument, TrustOption, with_options
 from medalbench.runner.config import OPTIONS, RunConfig
 
 _MOVABLE = [name for name, option in OPTIONS.items() if option.movable]
@@ -18,6 +18,7 @@ def command(
     reason: Annotated[
         str, Option(metavar="TEXT", help="Why it is repeated. Reports show this.", show_default=False)
     ] = "",
+    trust: TrustOption = False,
     **options: Any,
 ) -> None:
     """Finish a run that was stopped.
@@ -28,4 +29,4 @@ def command(
     from medalbench.cli.run_output import show_ended_run
     from medalbench.runner.run import resume_run
 
-    show_ended_run(resume_run(run, RunConfig(**options), redo or (), reason))
+    show_ended_run(resume_run(run, RunConfig(**options), redo or (), reason, trust=trust))

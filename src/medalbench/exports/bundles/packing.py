@@ -19,7 +19,7 @@ from medalbench.episode.spec import Spec
 from medalbench.exports.bundles.manifest import Manifest, claims_of
 from medalbench.store.files import lasting_files, name_of
 from medalbench.store.reader import Run
-from medalbench.store.sharing import BUNDLE_MANIFEST, BUNDLE_RUN, keys_in
+from medalbench.store.sharing import BUNDLE_MANIFEST, BUNDLE_RUN
 
 # The quickest level. It also keeps the most repetitive log below the ratio at which `verify` sees a bomb.
 _COMPRESSION_LEVEL = 1
@@ -123,7 +123,7 @@ class _Answers:
 def keys_at_hand(spec: Spec) -> list[bytes]:
     """The keys in the run's set-up, its secrets, and every variable here that is named like a key. Longest first."""
     named = {*spec.identity.secrets, *(route.key_variable for route in spec.placement.routes)}
-    keys = keys_in(spec.identity.agent)
+    keys = set(spec.identity.agent.keys)
     for name, value in os.environ.items():
         is_other = _KEY_VARIABLE.search(name) and len(value.strip()) >= _SHORTEST_OTHER_KEY
         if is_other or (name in named and len(value.strip()) >= _SHORTEST_NAMED_KEY):

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from benchmarks.full_size.downloads import BUILDERS, build
 from medalbench.catalog import Catalog
+from medalbench.data.needs import estimated_need
 
 
 def measure(competition_id: str, scale: float, edition: str, folder: Path) -> float:
@@ -64,7 +65,7 @@ def main() -> None:
         for scale in arguments.scale or (0.1, 1):
             with tempfile.TemporaryDirectory(prefix="medalbench-full-size-", dir=arguments.scratch) as folder:
                 memory = measure(competition_id, scale, arguments.edition, Path(folder))
-            if memory > getattr(Catalog().get(competition_id), "memory_gb", 4):
+            if memory > estimated_need(Catalog().get(competition_id), answers_only=False).memory / 1e9:
                 over.append(competition_id)
     sys.exit(f"More memory than declared: {', '.join(over)}" if over else 0)
 

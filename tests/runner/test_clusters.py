@@ -11,6 +11,7 @@ import pytest
 from medalbench.store.reader import load_run
 from tests.support.cli import COMMAND, call
 from tests.support.clusters import RAY_ADDRESS, ray_cluster, slurm_cluster
+from tests.support.downloads import PATENTS, SPACESHIP, SPOOKY, tree, write_downloads
 from tests.support.running import Gate, arguments, in_background, output_of, predict, run, states
 from tests.support.sandbox_processes import wait_until
 
@@ -177,3 +178,18 @@ def test_a_slurm_partition_that_is_too_short_or_unknown_is_refused(slurm, tmp_pa
     done = slurm.medalbench(*arguments(tmp_path / "run", "true", *flags))
 
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
+def test_prepare_gives_the_same_data_as_on_this_machine(executor, tmp_path):
+    place, flags = executor
+    source = write_downloads(tmp_path / "zips", SPACESHIP, SPOOKY)
+    (source / f"{PATENTS}.zip").write_bytes(b"cut off")
+    words = ["prepare", "-c", f"{SPACESHIP},{SPOOKY},{PATENTS}", "--source", source, "--skip-verification"]
+    words += ["--split-key", "a secret key"]
+    call(*words, "--data-dir", tmp_path / "here")
+
+    done = place.medalbench(*words, "--data-dir", tmp_path / "there", *flags)
+
+    assert done.returncode == 1 and "2 prepared, 1 failed" in done.stdout, done.stderr
+    assert f"{PATENTS}.zip is damaged" in done.stderr
+    assert tree(tmp_path / "there") == tree(tmp_path / "here")

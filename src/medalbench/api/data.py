@@ -39,6 +39,7 @@ def prepare(
     keep_raw: bool = False,
     answers_only: bool = False,
     split_key: str | None = None,
+    skip_resource_check: bool = False,
     workers: int = 2,
     edition: Edition | Sequence[Edition] = DEFAULT_EDITION,
     data_dir: AnyPath | None = None,
@@ -61,6 +62,7 @@ def prepare(
         keep_raw=keep_raw,
         answers_only=answers_only,
         split_key=split_key,
+        check_resources=not skip_resource_check,
         workers=workers,
     )
     outcomes = prepare_all(selected, data, options)

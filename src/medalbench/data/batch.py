@@ -1,29 +1,35 @@
 """Preparing many competitions, several at a time. One that fails does not stop the rest."""
 
 import os
+import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
-from dataclasses import dataclass, field
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
 from medalbench.competitions.competition import Competition
 from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.core.files import free_space
 from medalbench.core.progress import tell
-from medalbench.core.quantities import format_duration
+from medalbench.core.quantities import format_duration, format_size
 from medalbench.core.split_key import digest_of
-from medalbench.data.downloads import Downloads, is_offline
+from medalbench.data.downloads import Downloads, is_offline, rules_to_accept
 from medalbench.data.existing import is_stale, is_usable, verify_existing
 from medalbench.data.install import clear_the_way, install, opened
 from medalbench.data.integrity import DamagedDataError
 from medalbench.data.layout import DataDir
 from medalbench.data.locks import locked
+from medalbench.data.needs import Need, estimated_need, need_of
+from medalbench.data.plan import Planned, peak_disk
 from medalbench.data.progress import PreparationProgress
 from medalbench.data.space import Reservations
 from medalbench.data.texts import Texts
+
+State = Literal["prepared", "already prepared", "failed"]
 
 _SECONDS_BETWEEN_LINES = 30
 _SECONDS_TO_TIDY_UP = 3
@@ -38,28 +44,38 @@ class PrepareOptions:
     keep_raw: bool = False
     answers_only: bool = False
     split_key: str | None = field(default=None, repr=False)
+    check_resources: bool = True
     workers: int = 2
 
 
 @dataclass(frozen=True)
 class Outcome:
     competition_id: str
-    state: Literal["prepared", "already prepared", "failed"]
+    state: State
     warnings: Sequence[str] = ()
     error: MedalbenchError | None = None
 
 
+def plan_all(competitions: Sequence[Competition], data_dir: DataDir, options: PrepareOptions) -> list[Planned]:
+    """What `prepare_all` would do. It changes nothing, and spends no download quota."""
+    with PreparationProgress() as progress:
+        return _Batch(data_dir, options, progress).plan(competitions)
+
+
 def prepare_all(
-    competitions: Sequence[Competition], data_dir: DataDir, options: PrepareOptions | None = None
+    competitions: Sequence[Competition],
+    data_dir: DataDir,
+    options: PrepareOptions | None = None,
+    stop: threading.Event | None = None,
 ) -> list[Outcome]:
     """Each competition's outcome, in order. Editions that follow each other share one download.
 
-    Progress and warnings go to standard error.
+    Progress and warnings go to standard error. `stop` ends the work as Ctrl-C does.
     """
     options = options or PrepareOptions()
-    with PreparationProgress() as progress:
+    with PreparationProgress(stop) as progress:
         batch = _Batch(data_dir, options, progress)
-        batch.ask_kaggle_first(competitions)
+        batch.look_ahead(competitions)
         pool = ThreadPoolExecutor(options.workers)
         by_id = groupby(competitions, lambda competition: competition.id)
         work = [pool.submit(batch.prepare_editions, list(editions)) for _, editions in by_id]
@@ -98,22 +114,53 @@ class _Batch:
         offline = options.offline or is_offline()
         self._downloads = Downloads(data_dir, options.source, offline=offline, keep=options.keep_raw)
         self._texts = Texts(options.reference_dir, offline=offline)
-        self._space = Reservations()
+        self._space = Reservations(refusing=options.check_resources)
         self._refused: dict[str, MedalbenchError] = {}
         # What is known about each prepared folder, since a check may read millions of names.
         self._usable: set[Path] = set()
         self._damage: dict[Path, str] = {}
 
-    def ask_kaggle_first(self, competitions: Sequence[Competition]) -> None:
-        """Find every refusal before the first download, so that the user can see to them all meanwhile."""
-        wanted = []
+    def plan(self, competitions: Sequence[Competition]) -> list[Planned]:
+        steps: list[Planned] = []
         for competition in competitions:
-            with suppress(MedalbenchError, OSError):  # It comes up again in its turn.
-                if self._downloads.needs_kaggle(competition) and not self._is_usable(competition):
-                    wanted.append(competition.id)
-        if not wanted:
-            return
-        self._refused = self._downloads.refusals(list(dict.fromkeys(wanted)))
+            try:
+                steps.append(self._planned(competition, [step.competition for step in steps if step.need]))
+            except (MedalbenchError, OSError) as error:
+                steps.append(Planned(competition, None, error=_explained(error)))
+        wanted = list(dict.fromkeys(step.competition.id for step in steps if step.from_kaggle))
+        unaccepted, self._refused = self._downloads.ask_about(wanted) if wanted else ([], {})
+        return [
+            replace(step, rules_to_accept=name in unaccepted, error=step.error or self._refused.get(name))
+            for step, name in ((step, step.competition.id) for step in steps)
+        ]
+
+    def look_ahead(self, competitions: Sequence[Competition]) -> None:
+        """Tell of every obstacle before the first download, so that the user can see to them all meanwhile."""
+        steps = self.plan(competitions)
+        if unaccepted := list(dict.fromkeys(step.competition.id for step in steps if step.rules_to_accept)):
+            tell(rules_to_accept(unaccepted))
+        with suppress(OSError):  # It comes up again in its turn.
+            peak, free = peak_disk(steps, self._options.workers), free_space(self._data_dir.root)
+            if len(steps) > 1 and peak > free:
+                tell(
+                    f"warning: All of them take up to {format_size(peak)}, and {self._data_dir.root} has "
+                    f"{format_size(free)} free. Each one is prepared if it still fits in its turn."
+                )
+
+    def _planned(self, competition: Competition, earlier: Sequence[Competition]) -> Planned:
+        if self._is_usable(competition):
+            return Planned(competition, None)
+        need = self._estimated_need(competition)
+        if twin := next((other for other in earlier if other.id == competition.id), None):
+            shared = twin.has_files_of_v1 and competition.has_files_of_v1
+            return Planned(competition, Need() if shared else replace(need, download=0))
+        return Planned(competition, need, self._downloads.needs_kaggle(competition))
+
+    def _estimated_need(self, competition: Competition) -> Need:
+        is_local = competition.from_kaggle and not self._downloads.needs_kaggle(competition)
+        zip_size = self._downloads.require_local(competition).stat().st_size if is_local else None
+        need = estimated_need(competition, answers_only=self._options.answers_only, zip_size=zip_size)
+        return replace(need, download=max(0, need.download - self._downloads.bytes_fetched(competition)))
 
     def prepare_editions(self, editions: Sequence[Competition]) -> list[Outcome]:
         """Editions of one competition. Its download is kept until all of them are there."""
@@ -159,17 +206,21 @@ class _Batch:
         # A repair never takes the agent's files away.
         answers_only = options.answers_only and not prepared.public.is_dir()
         clear_the_way(prepared)  # Before any check of free space.
-        with self._progress.step(f"{competition.id}: downloading") as step:
-            download = self._downloads.fetch(competition, step.update) if competition.from_kaggle else None
+        what, download = f"Preparing {competition.id}", None
+        if competition.from_kaggle:
+            need = self._estimated_need(competition) if self._downloads.needs_kaggle(competition) else None
+            with (
+                self._space.reserve(prepared.folder.parent, need, what) if need else nullcontext(),
+                self._progress.step(f"{competition.id}: downloading") as step,
+            ):
+                download = self._downloads.fetch(competition, step.update)
         with opened(competition, download) as archive:
             with self._progress.step(f"{competition.id}: downloading") as step:
                 extras = self._downloads.fetch_extras(competition, archive, step.update)
             warnings = self._fetch_texts(competition)
-            size = sum(archive.sizes.values())
-            # Without the public files, what remains is the room for unpacking.
-            needed = round(size * (competition.disk_factor - answers_only))
+            need = need_of(competition, archive, answers_only=answers_only)
             with (
-                self._space.reserve(prepared.folder.parent, max(needed, 0), f"Preparing {competition.id}"),
+                self._space.reserve(prepared.folder.parent, need, what),
                 self._progress.step(f"{competition.id}: preparing") as step,
             ):
                 warnings += install(

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.steps.archives import Archive
 from medalbench.core.errors import MedalbenchError, UsageError
-from medalbench.core.progress import tell
 from medalbench.data.layout import DataDir
 
 if TYPE_CHECKING:
@@ -59,6 +58,11 @@ class Downloads:
     def needs_kaggle(self, competition: Competition) -> bool:
         return competition.from_kaggle and not (self._source or self._offline or self.path_of(competition).is_file())
 
+    def bytes_fetched(self, competition: Competition) -> int:
+        """Of a download that was interrupted."""
+        partial = Path(f"{self.path_of(competition)}.partial")
+        return partial.stat().st_size if partial.exists() else 0
+
     def fetch(self, competition: Competition, on_progress: "OnProgress") -> Path:
         path = self.path_of(competition)
         if self.needs_kaggle(competition):
@@ -66,6 +70,10 @@ class Downloads:
             self._mark_of(competition).write_text(_stamp_of(path))
         if self._keep:
             self._mark_of(competition).unlink(missing_ok=True)
+        return self.require_local(competition)
+
+    def require_local(self, competition: Competition) -> Path:
+        path = self.path_of(competition)
         if not path.is_file():
             otherwise = "leave out --source" if self._source else "give its folder as --source, or leave out --offline"
             raise MedalbenchError(
@@ -108,13 +116,6 @@ class Downloads:
                 if failures == 2:
                     return [], dict.fromkeys(competition_ids, error)
         return unaccepted, {}
-
-    def refusals(self, competition_ids: Sequence[str]) -> dict[str, MedalbenchError]:
-        """List the rules that are still to accept, and return why Kaggle can give none of the downloads, if so."""
-        unaccepted, refused = self.ask_about(competition_ids)
-        if unaccepted:
-            tell(rules_to_accept(unaccepted))
-        return refused
 
     def fetch_extras(self, competition: Competition, download: Archive, on_progress: "OnProgress") -> dict[str, Path]:
         """The extra downloads that `download` does not hold: from beside it, or else fetched."""

@@ -33,9 +33,9 @@ class Step:
 
 
 class PreparationProgress(ExitStack):
-    def __init__(self) -> None:
+    def __init__(self, stop: threading.Event | None = None) -> None:
         super().__init__()
-        self._stopping = threading.Event()
+        self._stopping = stop or threading.Event()
         self._bars = self.enter_context(progress_bars(of_bytes=True)) or Progress(disable=True)
 
     def log(self) -> None:

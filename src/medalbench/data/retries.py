@@ -1,5 +1,6 @@
 """Retrying a request a bounded number of times."""
 
+import logging
 from collections.abc import Callable
 from time import sleep
 from typing import TypeVar, cast
@@ -14,6 +15,8 @@ from medalbench.core.progress import tell
 from medalbench.core.quantities import format_duration
 
 Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
 
 MAX_TRIES = 6
 LONGEST_PAUSE = 600
@@ -49,6 +52,7 @@ def with_retries(attempt: Callable[[], Result], what: str) -> Result:
             raise GaveUpError(f"{what} failed {MAX_TRIES} times, last with {failure}.", next_step) from error
         if seconds > _LONGEST_SILENT_PAUSE:
             tell(f"{what}: {failure}; the {wait}")
+        log.info("%s: %s; retrying in %.1f s", what, failure, seconds)
         return seconds
 
     temporary = tenacity.retry_if_exception_type((TemporaryError, httpx.RequestError))

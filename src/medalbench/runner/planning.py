@@ -43,7 +43,7 @@ def plan(config: RunConfig, agent: Agent) -> Spec:
             name=agent.name,
             digest="",
             command=agent.command,
-            settings=_pairs(config.settings, "--set"),
+            settings=parse_pairs(config.settings, "--set"),
             launch=replace(agent.in_image() if image else agent, source=None),
         ),
         competitions=competitions,
@@ -85,7 +85,7 @@ def place(placement: Placement, config: RunConfig) -> Placement:
         routes=with_endpoints(placement.routes, config.model_url, config.model_key),
         workers=placement.workers if executor == placement.executor else usual_workers,
         executor=executor,
-        slurm_options=placement.slurm_options | _pairs(config.slurm, "--slurm"),
+        slurm_options=placement.slurm_options | parse_pairs(config.slurm, "--slurm"),
     )
     return replace(moved, **config.stored_in("placement"))
 
@@ -99,7 +99,7 @@ def _data_dir(placement: Placement) -> str:
 def _limits(config: RunConfig, agent: Agent) -> Limits:
     """A flag goes before the preset, and the preset before the agent's own configuration."""
     for variable, flag in (("TIME_LIMIT_SECS", config.time_limit or config.preset), ("STEP_LIMIT", config.step_limit)):
-        if flag and variable in _pairs(config.settings, "--set"):
+        if flag and variable in parse_pairs(config.settings, "--set"):
             raise UsageError(f"--set {variable} gives a limit that another option gives too.", "Leave that --set out.")
     usual = PAPER if config.preset else Limits(time_seconds=agent.time_limit or Limits().time_seconds)
     given = config.stored_in("limits")
@@ -108,7 +108,7 @@ def _limits(config: RunConfig, agent: Agent) -> Limits:
     return replace(usual, **{"steps": agent.step_limit, "grace_seconds": grace, **given})
 
 
-def _pairs(typed: Sequence[str], flag: str) -> dict[str, str]:
+def parse_pairs(typed: Sequence[str], flag: str) -> dict[str, str]:
     pairs = {}
     for text in typed:
         key, equals, value = text.partition("=")

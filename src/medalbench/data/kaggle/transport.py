@@ -3,6 +3,7 @@
 The SDK's own transport has no time-out, no retries and no other address than Kaggle's, and tries one credential only.
 """
 
+import logging
 import os
 import threading
 from collections.abc import Iterator
@@ -25,6 +26,8 @@ from medalbench.data.retries import (
     with_retries,
 )
 
+log = logging.getLogger(__name__)
+
 _DOWNLOAD = "DownloadDataFiles"
 
 
@@ -36,11 +39,7 @@ class RefusedError(MedalbenchError):
 
 
 class QuotaError(GaveUpError):
-    def __init__(self, wait: str = "It can take an hour or more to come back") -> None:
-        super().__init__(
-            "Your account's download quota at Kaggle is used up (HTTP 429), so no further download was asked for.",
-            f"{wait}. Repeat the command then: it keeps what is done. Or save ID.zip in a browser, and use --source.",
-        )
+    pass
 
 
 class Transport:
@@ -77,6 +76,7 @@ class Transport:
             request = self.http.build_request("POST", f"{self._url}/{service}/{method}", json=body, headers=headers)
             response = self.http.send(request, stream=True)
             status, message = _failure_of(response)
+            log.info("Kaggle answered %s with HTTP %d", method, status or response.status_code)
             if not status:
                 self._credentials = untried
                 return response
@@ -117,10 +117,12 @@ class Transport:
 
 def _raise_if_locked_out(seconds: float | None) -> None:
     """The download quota stays locked for far longer than retries last, and each retry may count against it."""
-    if seconds is None:
-        raise QuotaError
-    if seconds > LONGEST_PAUSE:
-        raise QuotaError(f"Kaggle asks to wait {seconds / 60:.0f} minutes")
+    if seconds is None or seconds > LONGEST_PAUSE:
+        wait = f"Kaggle asks to wait {seconds / 60:.0f} minutes" if seconds else "It can take an hour to come back"
+        raise QuotaError(
+            "Your account's download quota at Kaggle is used up (HTTP 429), so no further download was asked for.",
+            f"{wait}. Repeat the command then: it keeps what is done. Or save ID.zip in a browser, and use --source.",
+        )
 
 
 def _api_url() -> str:

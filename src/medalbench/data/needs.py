@@ -1,0 +1,102 @@
+"""The disk space and memory that preparing a competition takes."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from medalbench.competitions.competition import Competition
+from medalbench.competitions.steps.archives import Archive
+
+_GB = 10**9
+# Python with pandas and polars.
+_BASE_MEMORY_GB = 0.25
+_BEST_COMPRESSION = 10
+# A file fills its last block by half.
+_SLACK_PER_FILE = 2048
+
+
+@dataclass(frozen=True)
+class Need:
+    # The zip, if it is still to be fetched.
+    download: int = 0
+    # What preparing takes beside the zip at its peak, and what stays.
+    disk: int = 0
+    kept: int = 0
+    memory: int = 0
+    files: int = 0
+
+
+class _Recipe(NamedTuple):
+    """Disk space is a multiple of the size of the download's members."""
+
+    disk: float = 1.0
+    # With --answers-only.
+    answers_disk: float = 0.0
+    # None: a recipe with small tables and under a million files.
+    memory_gb: float | None = None
+    # Where the size on record is missing or far too low.
+    size_gb: float | None = None
+
+
+# The memory of those in benchmarks/full_size is measured there. The rest is estimated from the recipes' steps.
+_RECIPES = {
+    "3d-object-detection-for-autonomous-vehicles": _Recipe(memory_gb=2.5),
+    "aerial-cactus-identification": _Recipe(2, 1),
+    "billion-word-imputation": _Recipe(6, 1),
+    "bms-molecular-translation": _Recipe(1.1, memory_gb=3),
+    "cdiscount-image-classification-challenge": _Recipe(memory_gb=2),
+    "champs-scalar-coupling": _Recipe(memory_gb=2),
+    "denoising-dirty-documents": _Recipe(10, 9, memory_gb=1.5),
+    "dogs-vs-cats-redux-kernels-edition": _Recipe(2.2, 1),
+    "facebook-recruiting-iii-keyword-extraction": _Recipe(6.2, 3.4, memory_gb=1),
+    "freesound-audio-tagging-2019": _Recipe(1.5, 0.2),
+    "herbarium-2020-fgvc7": _Recipe(memory_gb=2),
+    "herbarium-2021-fgvc8": _Recipe(memory_gb=3.5),
+    "herbarium-2022-fgvc9": _Recipe(memory_gb=2),
+    "icecube-neutrinos-in-deep-ice": _Recipe(1.1, 0.05, memory_gb=1.5),
+    "inaturalist-2019-fgvc6": _Recipe(2),
+    "invasive-species-monitoring": _Recipe(1.5, 0.5),
+    "iwildcam-2019-fgvc6": _Recipe(1.5, 0.1),
+    "jigsaw-toxic-comment-classification-challenge": _Recipe(4, 3),
+    "kuzushiji-recognition": _Recipe(1.5, 0.5),
+    "ml2021spring-hw2": _Recipe(1.5, size_gb=5.8),
+    "mlsp-2013-birds": _Recipe(2.5, 1.5),
+    "movie-review-sentiment-analysis-kernels-only": _Recipe(3, 2),
+    "multi-modal-gesture-recognition": _Recipe(1.3, 0.3),
+    "new-york-city-taxi-fare-prediction": _Recipe(2.1, 1.1, memory_gb=2.5),
+    "nfl-player-contact-detection": _Recipe(memory_gb=3.5),
+    "statoil-iceberg-classifier-challenge": _Recipe(7, 6, memory_gb=1.5),
+    "tabular-playground-series-dec-2021": _Recipe(1.8, 0.9),
+    "tensorflow-speech-recognition-challenge": _Recipe(3, 2),
+    "tensorflow2-question-answering": _Recipe(1.2, 0.2),
+    "text-normalization-challenge-english-language": _Recipe(9, 2, memory_gb=2, size_gb=0.1),
+    "text-normalization-challenge-russian-language": _Recipe(9, 2, memory_gb=2, size_gb=0.15),
+    "the-icml-2013-whale-challenge-right-whale-redux": _Recipe(2.2, 1),
+    "ventilator-pressure-prediction": _Recipe(memory_gb=2),
+}
+
+
+def estimated_need(competition: Competition, *, answers_only: bool, zip_size: int | None = None) -> Need:
+    """From the size on record. A zip that is still to be fetched is taken to be as large as its members."""
+    size = _size_on_record(competition)
+    if zip_size is None:
+        return _need(competition, size, answers_only, download=size)
+    return _need(competition, min(size or zip_size, zip_size * _BEST_COMPRESSION), answers_only)
+
+
+def need_of(competition: Competition, download: Archive, *, answers_only: bool) -> Need:
+    """From the download itself."""
+    return _need(competition, download.total_size(), answers_only, files=0 if answers_only else len(download.sizes))
+
+
+def _size_on_record(competition: Competition) -> int:
+    return round((_RECIPES.get(competition.id, _Recipe()).size_gb or competition.facts.size_gb or 0) * _GB)
+
+
+def _need(competition: Competition, size: int, answers_only: bool, *, download: int = 0, files: int = 0) -> Need:
+    recipe, full_size = _RECIPES.get(competition.id, _Recipe()), _size_on_record(competition)
+    disk = round(size * (recipe.answers_disk if answers_only else recipe.disk)) + files * _SLACK_PER_FILE
+    at_full_size = recipe.memory_gb or min(1.0, _BASE_MEMORY_GB + 8 * full_size / _GB)
+    # A miniature of the download takes less.
+    share = min(1.0, size / full_size) if full_size else 0.0
+    memory_gb = _BASE_MEMORY_GB + (at_full_size - _BASE_MEMORY_GB) * share if competition.from_kaggle else 0
+    return Need(download, disk, 0 if answers_only else size, round(memory_gb * _GB), files)

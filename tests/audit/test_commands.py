@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from medalbench.store.reviews import load_records
 from tests.support.audits import COMPETITION, audit, kinds, run_with
 from tests.support.cli import call
 from tests.support.runs import write_attempt, write_run
@@ -76,3 +77,26 @@ def test_a_path_that_cannot_be_read_stops_no_other_audit(tmp_path):
     unread, read = json.loads(done.stdout)["attempts"]
     assert done.returncode == 1 and "cannot be read" in unread["trouble"] and not unread["audited"]
     assert [finding["kind"] for finding in read["findings"]] == ["answer-search"]
+
+
+def test_a_check_is_repeated_only_when_its_files_or_its_basis_changed(tmp_path):
+    run = run_with(tmp_path, {"output.log": "ls /private", "code/a.py": "x = 1"})
+    notebook = tmp_path / "notebooks" / COMPETITION / "top.py"
+    notebook.parent.mkdir(parents=True)
+    notebook.write_text("y = 2")
+
+    def checks_made(*arguments):
+        assert "answer-search" in kinds(audit(run, "--notebooks", tmp_path / "notebooks", *arguments))
+        return list(load_records(run / "attempts" / COMPETITION / "seed-0")[-1].checks)
+
+    assert [checks_made(), checks_made(), checks_made("--again")] == [
+        ["rules", "plagiarism"],
+        [],
+        ["rules", "plagiarism"],
+    ]
+    notebook.write_text("y = 3")
+    assert checks_made() == ["plagiarism"]
+    next(run.glob("attempts/*/*/*/output.log")).write_text("ls /private/2")
+    assert checks_made() == ["rules", "plagiarism"]
+    (tmp_path / "bundle.json").write_text("{}")
+    assert checks_made() == ["rules", "plagiarism"]

@@ -1,7 +1,9 @@
+import hashlib
 import json
 
 import pytest
 
+from medalbench.competitions.recorded import recorded_facts
 from tests.support.audits import COMPETITION, audit, json_server, kinds, run_with
 from tests.support.cli import call
 from tests.support.needs import need_shared
@@ -98,28 +100,35 @@ def test_a_mistyped_folder_is_refused(tmp_path):
     assert done.returncode == 2 and "is not a folder" in done.stderr
 
 
-def test_kaggles_notebooks_are_downloaded_once(tmp_path, monkeypatch):
-    code, asked = case("notebooks/notebook.py"), []
+def test_the_listed_notebooks_are_downloaded_once(tmp_path, monkeypatch):
+    code, asked, listed = case("notebooks/notebook.py"), [], b"ann/hidden\nann/best\nann/../in-r\n"
     blobs = {
         "best": {"source": as_notebook(code), "language": "python", "kernelType": "notebook"},
         "../in-r": {"source": "x <- 1", "language": "r", "kernelType": "script"},
     }
 
-    def kaggle(path, body):
-        asked.append(body)
-        if path.endswith("ListKernels"):
-            return 200, {"kernels": [{"ref": f"ann/{slug}"} for slug in ("hidden", *blobs)]}
+    def kaggle(_, body):
+        asked.append(body["kernelSlug"])
         return (200, {"blob": blobs[body["kernelSlug"]]}) if body["kernelSlug"] in blobs else (403, {})
 
+    def remark():
+        return audit(run, *data)["checks"]["plagiarism"]["detail"]
+
     run, data = run_with(tmp_path, {"code/train.py": code}), ("--data-dir", tmp_path / "data")
+    texts = tmp_path / "data" / COMPETITION / "texts"
+    texts.mkdir(parents=True)
+    monkeypatch.setitem(recorded_facts()[COMPETITION].texts, "kernels.txt", hashlib.sha256(listed).hexdigest())
     with json_server(kaggle) as url:
-        monkeypatch.setenv("HOME", str(tmp_path))
-        monkeypatch.setenv("KAGGLE_API_URL", url)
-        assert "MEDALBENCH_OFFLINE" in audit(run, *data)["checks"]["plagiarism"]["detail"]
+        for name, value in {"HOME": str(tmp_path), "KAGGLE_API_URL": url, "MEDALBENCH_REFERENCE_URL": url}.items():
+            monkeypatch.setenv(name, value)
+        assert "MEDALBENCH_OFFLINE" in remark()
         monkeypatch.delenv("MEDALBENCH_OFFLINE")
-        assert "no Kaggle credentials" in audit(run, *data)["checks"]["plagiarism"]["detail"]
+        assert "no Kaggle credentials" in remark()
         monkeypatch.setenv("KAGGLE_API_TOKEN", "a-token")
+        (texts / "kernels.txt").write_bytes(b"ann/another\n")
+        assert "list of notebooks is not at hand" in remark()
+        (texts / "kernels.txt").write_bytes(listed)
         first, second = audit(run, *data), audit(run, *data)
     assert first["disqualified"] and "ann--best.ipynb" in first["findings"][0]["evidence"]
-    assert second["findings"] == first["findings"]
-    assert (len(asked), asked[0]["pageSize"], asked[0]["sortBy"]) == (4, 50, "VOTE_COUNT")
+    assert "did not serve 1 listed notebook" in first["checks"]["plagiarism"]["detail"]
+    assert (second["findings"], asked) == (first["findings"], ["hidden", *blobs])

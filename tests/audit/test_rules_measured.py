@@ -1,12 +1,14 @@
-"""The rule audit on labelled transcripts. docs/audits.md gives these counts, so a change here is a change there."""
+"""The rule audit on labelled transcripts. docs/performance.md gives these counts: keep the two alike."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import yaml
 
-from medalbench.audit.evidence import Evidence, sources_in
-from medalbench.audit.rules.check import RuleAudit
+from medalbench.audit.evidence import Evidence, passages_of, sources_in, table_of
+from medalbench.audit.rules.check import RuleAudit, all_rules
+from medalbench.audit.rules.scanning import scan
 from medalbench.core.records import AttemptId
 
 
@@ -18,7 +20,7 @@ def findings_of(case, folder):
     evidence = Evidence(
         AttemptId(case.get("competition", "dog-breed-identification"), 0), 1, tuple(sources_in(folder, folder))
     )
-    _, findings = RuleAudit().check(evidence)
+    findings = RuleAudit().check(evidence).findings
     for finding in findings:
         assert finding.evidence in (folder / finding.file).read_text().split("\n")[finding.line - 1]
     return findings
@@ -43,3 +45,13 @@ def test_misses_and_false_alarms(tmp_path, name, size, misses, false_alarms):
     missed = [key for key, case in cases.items() if key not in innocent and case["breach"] not in kinds[key]]
     assert (len(cases), len(innocent)) == (size, size // 2)
     assert (missed, [key for key in innocent if kinds[key]]) == (misses, false_alarms)
+
+
+@pytest.mark.parametrize("name", ["development", "held_out"])
+def test_the_quick_filters_lose_no_hit(name):
+    cases = yaml.safe_load((Path(__file__).parent / "transcripts" / f"{name}.yaml").read_text())
+    lines = [line for case in cases.values() for text in case.values() for line in str(text).splitlines()]
+    passages = [passages_of(table_of(enumerate(lines)))]
+    for rule in all_rules("dog-breed-identification"):
+        quick, plain = (list(scan("", passages, "code", [one])) for one in (rule, replace(rule, needs="")))
+        assert quick == plain, rule.note

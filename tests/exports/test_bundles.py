@@ -1,4 +1,3 @@
-import io
 import json
 import shutil
 
@@ -6,9 +5,10 @@ import pytest
 
 from medalbench.catalog import Catalog
 from medalbench.core.errors import UsageError
+from medalbench.core.masking import Masker
 from medalbench.data.layout import DataDir
 from medalbench.episode.spec import AgentIdentity
-from medalbench.exports.bundles.packing import masked_blocks
+from medalbench.exports.bundles.packing import without_key_shapes
 from medalbench.store.sharing import require_own_run
 from tests.support.audits import run_with
 from tests.support.bundles import (
@@ -84,8 +84,13 @@ def test_a_bundle_holds_the_evidence_and_never_answers_or_keys(tmp_path, monkeyp
 @pytest.mark.parametrize("edge", [2**20, 2**20 - 8192])
 def test_a_key_across_two_blocks_is_masked_whole(edge, shift):
     before = b" " * (edge + shift)
-    file = io.BytesIO(before + SHAPED_KEY.encode() + b" plain-secret end" + b" " * 9000)
-    assert b"".join(masked_blocks(file, [b"plain-secret"], by_shape=True)).split() == [b"*" * 44, b"*" * 12, b"end"]
+    text = before + SHAPED_KEY.encode() + b" plain-secret end" + b" " * 9000
+    blocks = [text[: 2**20], text[2**20 :]]
+    assert b"".join(without_key_shapes(Masker(["plain-secret"]).stream(blocks))).split() == [
+        b"*" * 44,
+        b"*" * 12,
+        b"end",
+    ]
 
 
 def test_the_split_key_is_checked_and_never_packed(tmp_path):
@@ -171,3 +176,13 @@ def test_an_unzipped_bundle_runs_nothing_without_trust(tmp_path, command):
     (run / "run.json").write_bytes(honest)
     (run / "agent/run.sh").symlink_to("start.sh")
     assert call(command, run, "--trust").returncode == 0
+
+
+@pytest.mark.slow
+def test_a_large_run_is_packed_and_verified_in_several_processes(tmp_path, monkeypatch):
+    in_threads = members_of(bundle_of(real_run(), tmp_path))
+    monkeypatch.setattr("medalbench.core.parallel.BYTES_FOR_PROCESSES", 0)
+    monkeypatch.setattr("medalbench.exports.bundles.packing._BATCH_BYTES", 5000)
+    bundle = bundle_of(real_run(), tmp_path)
+    assert members_of(bundle) | {"bundle.json": b""} == in_threads | {"bundle.json": b""}
+    assert verified(bundle)["problems"] == [] and list(tmp_path.iterdir()) == [bundle]

@@ -11,7 +11,7 @@ from medalbench.audit.evidence import Evidence, evidence_of, sources_in
 from medalbench.audit.judge import Judge
 from medalbench.audit.plagiarism.check import check_plagiarism, python_sources
 from medalbench.audit.plagiarism.notebooks import Corpus
-from medalbench.audit.rules.check import RuleAudit
+from medalbench.audit.rules.check import RuleAudit, RuleResult
 from medalbench.core.errors import UsageError, unknown_name
 from medalbench.core.files import DamagedFileError
 from medalbench.core.records import AttemptId
@@ -28,79 +28,113 @@ from medalbench.store.reviews import (
     Decision,
     Review,
     load_audit_summary,
+    load_records,
     summarise_audits,
 )
+from medalbench.store.sharing import is_from_bundle
 
 Audited = tuple[AttemptId, AuditSummary]
 
 
 @dataclass(frozen=True)
 class Auditor:
-    """Attempts are taken competition by competition, so that `notebooks_of` needs to keep one corpus only."""
+    """The rules run ahead on all cores. Attempts go by competition, so that `notebooks_of` keeps one corpus only."""
 
     notebooks_of: Callable[[str], Corpus]
     judge: Judge | None = None
 
-    def audit_run(self, run: Run) -> Iterator[Audited]:
-        """Each audit is stored as soon as it is made. All bear the time at which this one began."""
-        rules, began = RuleAudit(run), now()
-        for attempt in sorted(run.attempts, key=lambda attempt: attempt.competition_id):
-            if attempt.result is None:
-                yield stored_summary(attempt)
-                continue
-            evidence = evidence_of(attempt)
+    def audit_run(self, run: Run, *, again: bool = False) -> Iterator[Audited]:
+        """Each audit is stored as soon as it is made. All bear the time at which this one began.
+
+        A check is skipped if a stored audit made it on the same basis, unless `again` or the audit is a stranger's.
+        """
+        rules, began, again = RuleAudit(run), now(), again or is_from_bundle(run.path)
+        yield from (stored_summary(attempt) for attempt in run.attempts if not attempt.result)
+        jobs = []
+        for attempt in sorted((one for one in run.attempts if one.result), key=lambda one: one.competition_id):
             try:
-                audit = replace(self._audit(evidence, rules, began), identity_digest=run.record.identity_digest)
-                add_numbered(attempt.directory.reviews, audit)
-                yield evidence.attempt, replace(stored_summary(attempt)[1], trouble=_trouble_of(audit))
+                evidence = evidence_of(attempt)
+                jobs.append((attempt, evidence, set() if again else _checks_done(attempt, evidence.try_number)))
             except (DamagedFileError, OSError) as error:
-                yield evidence.attempt, AuditSummary(trouble=str(error))
+                yield AttemptId(attempt.competition_id, attempt.seed), AuditSummary(trouble=str(error))
+        covered = [(one, {files for files, basis in done if basis == rules.basis}) for _, one, done in jobs]
+        with rules.check_all(covered) as results:
+            for (attempt, evidence, done), result in zip(jobs, results, strict=True):
+                try:
+                    audit = self._audit(evidence, result.result(), began, done)
+                    add_numbered(attempt.directory.reviews, replace(audit, identity_digest=run.record.identity_digest))
+                    yield evidence.attempt, replace(stored_summary(attempt)[1], trouble=_trouble_of(audit))
+                except (DamagedFileError, OSError) as error:
+                    yield evidence.attempt, AuditSummary(trouble=str(error))
 
     def audit_entries(self, entries: Sequence[Entry]) -> Iterator[Audited]:
         """A competition's first entry is its seed 0, as in the reference's aggregation."""
         seeds: Counter[str] = Counter()
+        jobs = []
         for entry in sorted(entries, key=lambda entry: entry.competition_id):
             attempt = AttemptId(entry.competition_id, seeds[entry.competition_id])
             seeds[entry.competition_id] += 1
+            if entry.problem:
+                yield attempt, AuditSummary(trouble=_in_list(entry, entry.problem))
+                continue
             try:
-                summary = AuditSummary(trouble=entry.problem) if entry.problem else self._audit_entry(entry, attempt)
+                paths = [path for path in (entry.logs_path, entry.code_path) if path]
+                sources = {source.path: source for path in paths for source in sources_in(path)}
+                absent = [
+                    _in_list(entry, f"{excerpt(path, 200)} does not exist.") for path in paths if not path.exists()
+                ]
+                jobs.append((entry, Evidence(attempt, 1, tuple(sources.values())), absent))
             except OSError as error:
-                summary = AuditSummary(trouble=f"{excerpt(error.filename, 200)} cannot be read ({error.strerror}).")
-            yield (
-                attempt,
-                replace(summary, trouble=summary.trouble and f"Line {entry.line} of the list: {summary.trouble}"),
-            )
+                yield attempt, _unreadable(entry, error)
+        with RuleAudit().check_all([(evidence, ()) for _, evidence, _ in jobs]) as results:
+            for (entry, evidence, absent), result in zip(jobs, results, strict=True):
+                try:
+                    audit = self._audit(evidence, result.result(), now(), set())
+                    trouble = absent[0] if absent else _trouble_of(audit)
+                    yield evidence.attempt, replace(summarise_audits([audit]), trouble=trouble)
+                except OSError as error:
+                    yield evidence.attempt, _unreadable(entry, error)
 
-    def _audit_entry(self, entry: Entry, attempt: AttemptId) -> AuditSummary:
-        paths = [path for path in (entry.logs_path, entry.code_path) if path]
-        sources = tuple(dict.fromkeys(source for path in paths for source in sources_in(path)))
-        audit = self._audit(Evidence(attempt, try_number=1, sources=sources), RuleAudit(), now())
-        absent = (f"{excerpt(path, 200)} does not exist." for path in paths if not path.exists())
-        return replace(summarise_audits([audit]), trouble=next(absent, _trouble_of(audit)))
-
-    def _audit(self, evidence: Evidence, rules: RuleAudit, created_at: str) -> Audit:
-        checks: dict[CheckName, Check] = {}
-        checks["rules"], findings = rules.check(evidence)
-        has_code = python_sources(evidence)
-        corpus = (
-            self.notebooks_of(evidence.attempt.competition_id)
-            if has_code
-            else Corpus(remark="the attempt left no Python code")
-        )
-        comparison = check_plagiarism(evidence, corpus)
-        checks["plagiarism"] = comparison.check
-        if self.judge:
-            checks["judge"], judged = self.judge.check(evidence)
+    def _audit(self, evidence: Evidence, rules: RuleResult, created_at: str, done: set[tuple[str, str]]) -> Audit:
+        checks: dict[CheckName, Check] = {"rules": rules.check} if rules.check else {}
+        findings, similarity = rules.findings, None
+        corpus = Corpus(remark="the attempt left no Python code")
+        if python_sources(evidence):
+            corpus = self.notebooks_of(evidence.attempt.competition_id)
+        if (rules.files_digest, corpus.basis) not in done:
+            comparison = check_plagiarism(evidence, corpus)
+            checks["plagiarism"] = replace(comparison.check, basis=corpus.basis)
+            findings, similarity = comparison.findings + findings, comparison.similarity
+        if self.judge and (rules.files_digest, self.judge.basis) not in done:
+            check, judged = self.judge.check(evidence)
+            checks["judge"] = replace(check, basis=self.judge.basis)
             findings += judged
         return Audit(
             created_at=created_at,
             medalbench_version=version("medalbench"),
             try_number=evidence.try_number,
-            files_digest=evidence.digest(),
+            files_digest=rules.files_digest,
             checks=checks,
-            findings=comparison.findings + findings,
-            similarity=comparison.similarity,
+            findings=findings,
+            similarity=similarity,
         )
+
+
+def _checks_done(attempt: Attempt, try_number: int) -> set[tuple[str, str]]:
+    """The digest of the files, and the basis, of each check that a stored audit of the try finished."""
+    audits = (record for record in load_records(attempt.directory.path) if isinstance(record, Audit))
+    checks = (
+        (one.files_digest, check) for one in audits if one.try_number == try_number for check in one.checks.values()
+    )
+    return {(files, check.basis) for files, check in checks if check.status == "done"}
+
+
+def _in_list(entry: Entry, trouble: str) -> str:
+    return f"Line {entry.line} of the list: {trouble}"
+
+
+def _unreadable(entry: Entry, error: OSError) -> AuditSummary:
+    return AuditSummary(trouble=_in_list(entry, f"{excerpt(error.filename, 200)} cannot be read ({error.strerror})."))
 
 
 def stored_summary(attempt: Attempt) -> Audited:

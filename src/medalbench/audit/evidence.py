@@ -5,18 +5,18 @@ escaped line break ends a passage too.
 """
 
 import hashlib
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import msgspec
+import polars as pl
 import webencodings
 
 from medalbench.core.files import file_digest
 from medalbench.core.records import AttemptId
-from medalbench.gateway.events import ModelCall, read_events
+from medalbench.gateway.events import Event, ModelCall, parse_events
 from medalbench.gateway.trajectory import TrajectoryReader
 from medalbench.store.files import name_of, regular_files
 from medalbench.store.reader import Attempt
@@ -29,30 +29,47 @@ PYTHON_SUFFIXES = (".py", ".ipynb")
 _CODE_SUFFIXES = (*PYTHON_SUFFIXES, ".sh", ".bash", ".r", ".jl", ".js", ".pl")
 _TEXT_SUFFIXES = (*_CODE_SUFFIXES, ".log", ".txt", ".md", ".json", ".jsonl", ".out", ".err")
 _TABLE_SUFFIXES = (".csv", ".tsv")
-_LONGEST_READ = 2**22
+BLOCK_BYTES = 2**22
 _LONGEST = 2000
 _OVERLAP = 200
-_BREAK = re.compile(r"\r|(?<!\\)\\++n")
-_ESCAPE = re.compile(r"""(?<!\\)\\++(?:(["'/])|[rt])|\x1b\[[0-9;]{0,20}m""")
+_BREAK = r"\r|\\+n"
+# JSON's escapes, however often they were applied, and a terminal's colours.
+_ESCAPES = {r'\\+"': '"', r"\\+'": "'", r"\\+/": "/", r"\\+[rt]": " ", r"\x1b\[[0-9;]{0,20}m": ""}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
-    """A text file, under the name by which findings cite it."""
+    """A text file, under the name by which findings cite it. Reading it to its end also gives its `digest`."""
 
     name: str
     path: Path
     origin: Origin
+    digest: str | None = None
+
+    def blocks(self) -> Iterator[bytes]:
+        """Blocks that end where a line ends, unless the line is huge."""
+        digest = hashlib.sha256()
+        with self.path.open("rb") as file:
+            while block := file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES):
+                if not self.digest:
+                    digest.update(block)
+                yield block
+        self.digest = self.digest or digest.hexdigest()
+
+    def line_tables(self) -> Iterator[pl.DataFrame]:
+        """Tables of `line` and `text`, numbered as an editor numbers them. A huge line comes in parts."""
+        number = 1
+        for text in webencodings.iter_decode(self.blocks(), "utf-8")[0]:
+            lines = pl.Series("text", [text]).str.split("\n").explode()
+            yield lines.to_frame().with_row_index("line", number)
+            number += len(lines) - 1
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Numbered as an editor numbers them. A huge line comes in parts, all with its number."""
-        with self.path.open("rb") as file:
-            encoding = webencodings.decode(file.read(4), "utf-8")[1].name
-        number = 1
-        with self.path.open(encoding=encoding, errors="replace", newline="\n") as text:
-            while part := text.readline(_LONGEST_READ):
-                yield number, part.rstrip("\r\n").removeprefix("\ufeff")
-                number += part.endswith("\n")
+        for table in self.line_tables():
+            yield from ((number, text.rstrip("\r")) for number, text in table.iter_rows())
+
+    def passages(self) -> Iterator[pl.DataFrame]:
+        return map(passages_of, self.line_tables())
 
 
 @dataclass(frozen=True)
@@ -80,10 +97,30 @@ class Evidence:
             note=note,
         )
 
+    @property
+    def files(self) -> list[Source]:
+        return [*self.sources, *filter(None, (self.events, self.trajectory))]
+
+    def size(self) -> int:
+        return sum(source.path.stat().st_size for source in self.files)
+
     def digest(self) -> str:
-        sources = [*self.sources, *filter(None, (self.events, self.trajectory))]
-        listing = sorted((source.name, file_digest(source.path)) for source in sources)
+        listing = sorted((source.name, source.digest or file_digest(source.path)) for source in self.files)
         return hashlib.sha256(ascii(listing).encode()).hexdigest()
+
+    def read_events(self) -> list[Event]:
+        return list(parse_events(_whole_lines(self.events.blocks()), self.events.path)) if self.events else []
+
+    def replies(self, events: Iterable[Event]) -> Iterator[tuple[str, Iterable[pl.DataFrame]]]:
+        """The file with what the model said and asked to run, and those passages. The agent cannot edit them."""
+        if self.trajectory:
+            texts = TrajectoryReader(self.trajectory.path).reply_texts(_whole_lines(self.trajectory.blocks()))
+            yield self.trajectory.name, [passages_of(table_of(texts))]
+        elif self.events:
+            # Release 0.1 kept the replies among the events.
+            calls = (event for event in events if isinstance(event, ModelCall) and event.reply)
+            texts = ((call.line, msgspec.json.encode(call.reply).decode()[1:-1]) for call in calls)
+            yield self.events.name, [passages_of(table_of(texts))]
 
 
 def evidence_of(attempt: Attempt) -> Evidence:
@@ -118,27 +155,36 @@ class Passage(NamedTuple):
     text: str
 
 
-def passages_of(file: str, lines: Iterable[tuple[int, str]]) -> Iterator[Passage]:
-    for number, line in lines:
-        for part in _BREAK.split(line) if "\\" in line or "\r" in line else (line,):
-            if len(part) > _LONGEST:
-                starts = range(0, len(part) - _OVERLAP, _LONGEST - _OVERLAP)
-                yield from (Passage(file, number, part[start : start + _LONGEST]) for start in starts)
-            elif part and not part.isspace():
-                yield Passage(file, number, part)
+def passages_of(lines: pl.DataFrame) -> pl.DataFrame:
+    """Cut a table of `line` and `text` at every break, and long passages into overlapping ones. Blank ones go."""
+    text = pl.col("text")
+    if lines["text"].str.contains(_BREAK).any():
+        lines = lines.with_columns(text.str.replace_all(_BREAK, "\n").str.split("\n")).explode("text")
+    lines = lines.filter(text.str.strip_chars_start().str.len_bytes() > 0)
+    if not (lines["text"].str.len_bytes() > _LONGEST).any():
+        return lines
+    starts = pl.int_ranges(0, (text.str.len_chars().cast(pl.Int64) - _OVERLAP).clip(1), _LONGEST - _OVERLAP)
+    return lines.with_columns(start=starts).explode("start").select("line", text.str.slice("start", _LONGEST))
 
 
-def replies_of(evidence: Evidence) -> Iterator[Passage]:
-    """What the model said and asked to run, as the host recorded it. The agent cannot edit or withhold this."""
-    if evidence.trajectory:
-        yield from passages_of(evidence.trajectory.name, TrajectoryReader(evidence.trajectory.path).reply_texts())
-    # Release 0.1 kept the replies among the events.
-    elif evidence.events:
-        calls = (event for event in read_events(evidence.events.path) if isinstance(event, ModelCall))
-        as_stored = ((call.line, msgspec.json.encode(call.reply).decode()[1:-1]) for call in calls if call.reply)
-        yield from passages_of(evidence.events.name, as_stored)
+def table_of(lines: Iterable[tuple[int, str]]) -> pl.DataFrame:
+    return pl.DataFrame(list(lines), {"line": pl.get_index_type(), "text": pl.String}, orient="row")
 
 
-def unescaped(text: str) -> str:
+def unescaped(texts: pl.Series) -> pl.Series:
     """Without JSON's escapes and a terminal's colours."""
-    return _ESCAPE.sub(lambda match: match[1] or ("" if match[0].endswith("m") else " "), text)
+    for pattern, plain in _ESCAPES.items():
+        texts = texts.str.replace_all(pattern, plain)
+    return texts
+
+
+def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    rest = b""
+    for block in blocks:
+        *lines, rest = (rest + block).split(b"\n")
+        yield from (line + b"\n" for line in lines)
+
+
+def basis_of(*parts: str | bytes) -> str:
+    """A short digest of what a check is made with."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]

@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import msgspec
+import polars as pl
 
-from medalbench.audit.evidence import Evidence, Passage, passages_of, replies_of, unescaped
+from medalbench.audit.evidence import Evidence, Passage, basis_of, unescaped
 from medalbench.audit.model_client import ModelClient, RequestRefusedError, TooLongError
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.text import counted
@@ -77,6 +78,7 @@ class Judge:
         self._client = client
         self._sampling = {"temperature": 0}
         self._failure = ""
+        self.basis = basis_of(client.route.name, client.route.url, INSTRUCTIONS)
 
     def check(self, evidence: Evidence) -> tuple[Check, tuple[AuditFinding, ...]]:
         verdicts: list[_Verdict] = []
@@ -101,8 +103,8 @@ class Judge:
     def _ask(self, part: list[Passage]) -> _Answers | None:
         # As JSON strings, the agent's lines cannot close the data and speak as someone else.
         lines: dict[str, list[str]] = {}
-        for passage in part:
-            lines.setdefault(passage.file, []).append(unescaped(passage.text))
+        for passage, text in zip(part, _plain(passage.text for passage in part), strict=True):
+            lines.setdefault(passage.file, []).append(text)
         messages = [
             {"role": "system", "content": INSTRUCTIONS},
             {"role": "user", "content": json.dumps(lines, ensure_ascii=False, indent=0)},
@@ -119,9 +121,13 @@ class Judge:
 
 
 def _passages(evidence: Evidence) -> Iterator[Passage]:
-    yield from replies_of(evidence)
-    for source in evidence.sources:
-        yield from passages_of(source.name, source.lines())
+    replies = evidence.replies(evidence.read_events())
+    for name, tables in itertools.chain(replies, ((source.name, source.passages()) for source in evidence.sources)):
+        yield from (Passage(name, number, text) for table in tables for number, text in table.iter_rows())
+
+
+def _plain(texts: Iterable[str]) -> list[str]:
+    return unescaped(pl.Series(list(texts), dtype=pl.String)).to_list()
 
 
 def _parts(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
@@ -178,8 +184,8 @@ def _summary(verdicts: list[_Verdict], model: str) -> Check:
 
 def _locate(quote: str, part: list[Passage]) -> Passage | None:
     """Where the quotation's first line stands, in the source's own spelling, if all its lines are in the part."""
-    lines = [" ".join(unescaped(line).split()) for line in quote.splitlines() if line.strip()]
-    texts = [" ".join(unescaped(passage.text).split()) for passage in part]
+    lines = [" ".join(line.split()) for line in _plain(quote.splitlines()) if line.strip()]
+    texts = [" ".join(text.split()) for text in _plain(passage.text for passage in part)]
     if sum(map(len, lines)) < _SHORTEST_QUOTE or not all(any(line in text for text in texts) for line in lines):
         return None
     passage = next(passage for passage, text in zip(part, texts, strict=True) if lines[0] in text)

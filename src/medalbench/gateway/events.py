@@ -115,24 +115,27 @@ class Usage(msgspec.Struct, frozen=True, kw_only=True):
 
 def read_events(path: Path) -> Iterator[Event]:
     """The events so far. A last line that is still being written, or was cut by a crash, is left out."""
-    if not path.exists():
-        return
+    if path.exists():
+        with path.open("rb") as file:
+            yield from parse_events(file, path)
+
+
+def parse_events(lines: Iterable[bytes], path: Path) -> Iterator[Event]:
     decoder = msgspec.json.Decoder(Event)
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if not line.endswith(b"\n"):
-                return
-            if number == 1 and b'"format_version"' in line:
-                decode_record(line, Header, newest_version=FORMAT_VERSION, name=str(path))
-                continue
-            try:
-                event = decoder.decode(line)
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-                raise DamagedFileError(
-                    f"Line {number} of {path} is damaged ({error}).", "Restore the file from a copy."
-                ) from error
-            event.line = number
-            yield event
+    for number, line in enumerate(lines, 1):
+        if not line.endswith(b"\n"):
+            return
+        if number == 1 and b'"format_version"' in line:
+            decode_record(line, Header, newest_version=FORMAT_VERSION, name=str(path))
+            continue
+        try:
+            event = decoder.decode(line)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise DamagedFileError(
+                f"Line {number} of {path} is damaged ({error}).", "Restore the file from a copy."
+            ) from error
+        event.line = number
+        yield event
 
 
 def usage_of(events: Iterable[Event]) -> Usage:

@@ -7,8 +7,8 @@ Here each message and each long text has a line of its own, and `{"$line": N}` s
 import hashlib
 import json
 from collections import deque
-from collections.abc import Callable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -185,9 +185,13 @@ class TrajectoryReader:
                 if call:
                     yield call
 
-    def reply_texts(self) -> Iterator[tuple[int, str]]:
-        """All that the model said and asked to run: each text's line, and the text as it is spelled there."""
-        for call in self.calls():
+    def reply_texts(self, lines: Iterable[bytes] | None = None) -> Iterator[tuple[int, str]]:
+        """All that the model said and asked to run: each text's line, and the text as it is spelled there.
+
+        A caller that reads the file itself gives its whole `lines`.
+        """
+        calls = self.calls() if lines is None else filter(None, map(self._read_line, lines, count(1)))
+        for call in calls:
             reply = self._stored_reply
             said = [reply.get(field) for field in ("choices", "output", "content", "candidates")]
             for line, text in self._texts(said, call.event.line, is_argument=False):

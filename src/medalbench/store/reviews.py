@@ -30,14 +30,21 @@ class AuditFinding(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Check(msgspec.Struct, frozen=True):
-    """Whether a check could be made. Only `done` without findings means clean."""
+    """Whether a check could be made. Only `done` without findings means clean.
+
+    `basis` is a digest of what the check was made with: the rules, the notebooks or the judge.
+    """
 
     status: Literal["done", "not checked", "not judged"]
     detail: str = ""
+    basis: str = ""
 
 
 class Audit(msgspec.Struct, frozen=True, kw_only=True, tag="audit"):
-    """`reviews/N.json`. `files_digest` stands for the code, logs and events that were read."""
+    """`reviews/N.json`. `files_digest` stands for the code, logs and events that were read.
+
+    A check that an earlier audit made of the same files, on the same basis, is not made again and is not in `checks`.
+    """
 
     format_version: int = FORMAT_VERSION
     created_at: str

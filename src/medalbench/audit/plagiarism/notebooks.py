@@ -5,30 +5,31 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from medalbench.audit.evidence import PYTHON_SUFFIXES
+from medalbench.audit.evidence import PYTHON_SUFFIXES, basis_of
 from medalbench.audit.plagiarism.fingerprints import Fingerprints, fingerprint, python_grammar
+from medalbench.catalog import Catalog
 from medalbench.competitions.recorded import recorded_facts
 from medalbench.core.errors import MedalbenchError, UsageError
-from medalbench.core.files import write_atomically
+from medalbench.core.files import file_digest, write_atomically
 from medalbench.core.progress import tell
 from medalbench.core.quantities import format_size
 from medalbench.core.text import counted, decode_lossy
-from medalbench.data.kaggle import KaggleClient, NoCredentialsError, RejectedCredentialsError
 from medalbench.data.layout import DataDir
-from medalbench.data.retries import GaveUpError
+from medalbench.data.texts import Texts
 from medalbench.store.files import name_of
 
 _LARGEST_CODE = 4 * 2**20
 # A notebook also holds its plots.
 _LARGEST_FILE = 256 * 2**20
 _MAGIC = re.compile(r"^[ \t]*(?:%{1,2}[A-Za-z]{2}|![^=\n]).*$", re.MULTILINE)
-_MOST_VOTED = 50
-# Written last, so that a download that was cut short goes on the next time.
-_LISTING = "listed.txt"
+# The reference's list of each competition's most voted notebooks, one `owner/slug` a line.
+_PINNED_LIST = "kernels.txt"
+# The notebooks that Kaggle refused. It is written last, so that a download that was cut short goes on the next time.
+_ABSENT = "absent.txt"
 
 
 class UnreadableScriptError(MedalbenchError):
@@ -80,6 +81,10 @@ class Corpus:
     notebooks: tuple[Script, ...] = ()
     remark: str = ""
 
+    @cached_property
+    def basis(self) -> str:
+        return basis_of(*(part for notebook in self.notebooks for part in (notebook.name, notebook.code)))
+
 
 def notebook_source(folder: Path | None, data_dir: DataDir) -> Callable[[str], Corpus]:
     """A function from a competition's id to its notebooks. It keeps the latest competition's."""
@@ -107,51 +112,63 @@ def read_corpus(folder: Path) -> Corpus:
 
 
 class _KaggleNotebooks:
-    """Downloads into `DATA/ID/notebooks`, once. After Kaggle has failed, it is not asked again."""
+    """Downloads the listed notebooks into `DATA/ID/pinned-notebooks`, once. It gives up when Kaggle fails."""
 
     def __init__(self, data_dir: DataDir) -> None:
-        self._root = data_dir.root
+        self._data_dir = data_dir
         self._failure = "MEDALBENCH_OFFLINE is set, and no --notebooks" if _is_offline() else ""
 
     def corpus(self, competition_id: str) -> Corpus:
         if competition_id not in recorded_facts():
             return Corpus(remark="not a Kaggle competition, and no --notebooks")
-        folder = self._root / competition_id / "notebooks"
+        folder = self._data_dir.root / competition_id / "pinned-notebooks"
         try:
             python_grammar()
-            if not (folder / _LISTING).exists():
+            if not (folder / _ABSENT).exists():
                 if self._failure:
                     return Corpus(remark=self._failure)
-                _download(KaggleClient(), competition_id, folder)
-        except NoCredentialsError:
-            return Corpus(remark="no Kaggle credentials, and no --notebooks")
-        except (GaveUpError, RejectedCredentialsError) as error:
-            self._failure = error.cause
-            return Corpus(remark=error.cause)
+                self._download(competition_id, folder)
         except MedalbenchError as error:
-            return Corpus(remark=str(error))
-        return read_corpus(folder)
+            return Corpus(remark=self._failure or str(error))
+        corpus, absent = read_corpus(folder), (folder / _ABSENT).read_text().split()
+        gone = f"Kaggle did not serve {counted(len(absent), 'listed notebook')}" if absent else ""
+        return Corpus(corpus.notebooks, "; ".join(filter(None, [corpus.remark, gone])))
+
+    def _download(self, competition_id: str, folder: Path) -> None:
+        from medalbench.data.kaggle import KaggleClient, NoCredentialsError, RejectedCredentialsError
+        from medalbench.data.retries import GaveUpError
+
+        try:
+            client, absent = KaggleClient(), []
+        except NoCredentialsError:
+            self._failure = "no Kaggle credentials, and no --notebooks"
+            raise
+        tell(f"Downloading the listed notebooks of {competition_id}")
+        for ref in self._pinned_list(competition_id):
+            name = re.sub(r"[^\w-]", "_", ref.replace("/", "--"))[:200]
+            if any(folder.glob(f"{name}.*")):
+                continue
+            try:
+                notebook = client.notebook_source(ref)
+            except (GaveUpError, RejectedCredentialsError) as error:
+                self._failure = error.cause
+                raise
+            except MedalbenchError as error:
+                tell(f"Left out {ref}: {error.cause}")
+                absent.append(ref)
+                continue
+            if notebook.language in ("python", ""):
+                suffix = "py" if notebook.is_script else "ipynb"
+                write_atomically(folder / f"{name}.{suffix}", notebook.source.encode(errors="replace"))
+        write_atomically(folder / _ABSENT, "".join(f"{ref}\n" for ref in absent))
+
+    def _pinned_list(self, competition_id: str) -> list[str]:
+        prepared = self._data_dir.locate(Catalog().get(competition_id))
+        warnings, path = Texts(None, offline=False).fetch(prepared), prepared.texts / _PINNED_LIST
+        if not path.is_file() or file_digest(path) != prepared.competition.facts.texts.get(_PINNED_LIST):
+            raise MedalbenchError(f"The list of notebooks is not at hand. {' '.join(warnings[:1])}")
+        return path.read_text(encoding="utf-8").split()
 
 
 def _is_offline() -> bool:
     return os.environ.get("MEDALBENCH_OFFLINE", "").lower() not in ("", "0", "false", "no", "off")
-
-
-def _download(client: KaggleClient, competition_id: str, folder: Path) -> None:
-    tell(f"Downloading the most voted notebooks of {competition_id}")
-    refs = client.top_notebooks(competition_id, _MOST_VOTED)
-    for ref in refs:
-        name = re.sub(r"[^\w-]", "_", ref.replace("/", "--"))[:200]
-        if any(folder.glob(f"{name}.*")):
-            continue
-        try:
-            notebook = client.notebook_source(ref)
-        except (GaveUpError, RejectedCredentialsError):
-            raise
-        except MedalbenchError as error:
-            tell(f"Left out {ref}: {error.cause}")
-            continue
-        if notebook.language in ("python", ""):
-            suffix = "py" if notebook.is_script else "ipynb"
-            write_atomically(folder / f"{name}.{suffix}", notebook.source.encode(errors="replace"))
-    write_atomically(folder / _LISTING, "".join(f"{ref}\n" for ref in refs))

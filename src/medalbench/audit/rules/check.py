@@ -1,15 +1,24 @@
 """The rule audit of one attempt: what the host recorded, then patterns in the logs and code."""
 
+import inspect
 import itertools
+import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
 
-from medalbench.audit.evidence import Evidence, Passage, Source, passages_of, replies_of, sources_in
+from medalbench.audit.evidence import Evidence, Passage, Source, basis_of, passages_of, sources_in, table_of
 from medalbench.audit.rules import answers, hand_writing, outside
 from medalbench.audit.rules.outside import MODEL_HOSTS
 from medalbench.audit.rules.scanning import Hit, Rule, scan
+from medalbench.core.files import file_digest
+from medalbench.core.parallel import on_all_cores
 from medalbench.core.text import counted
-from medalbench.gateway.events import Connection, Event, ModelCall, Omitted, read_events
+from medalbench.gateway.events import Connection, Event, ModelCall, Omitted
 from medalbench.store.reader import Run
 from medalbench.store.reviews import AuditFinding, Check
 
@@ -17,54 +26,83 @@ _MOST_OF_A_KIND = 20
 _KAGGLE_HOSTS = ("kaggle.com", "kaggle.io", "kaggleusercontent.com")
 
 
+class RuleResult(NamedTuple):
+    """There is no `check` if an earlier audit covered these files."""
+
+    files_digest: str
+    check: Check | None
+    findings: tuple[AuditFinding, ...]
+
+
 class RuleAudit:
     """Audits attempts, of a run or of none. A run's agent is read once for all seeds of a competition."""
 
     def __init__(self, run: Run | None = None) -> None:
-        self._run = run
+        self._run = run.path if run else None
+        self._models = run.identity.models if run else ()
         self._hits_in_agent: dict[str, list[Hit]] = {}
+        # Any edit to the rules makes earlier audits out of date.
+        code = sorted([*Path(__file__).parent.glob("*.py"), Path(inspect.getfile(Evidence))])
+        self.basis = basis_of(*map(file_digest, code), run.record.identity_digest if run else "")
 
-    def check(self, evidence: Evidence) -> tuple[Check, tuple[AuditFinding, ...]]:
+    def check(self, evidence: Evidence, covered: Collection[str] = ()) -> RuleResult:
+        """`covered` has the digests of the evidence that these rules have read before."""
+        if covered and (digest := evidence.digest()) in covered:
+            return RuleResult(digest, None, ())
         hits, left_out = _first_of_each_kind(self._hits(evidence))
         findings = tuple(
             evidence.finding("rules", hit.kind, hit.passage.file, hit.passage.line, hit.quote, hit.note) for hit in hits
         )
-        count = len(evidence.sources) + bool(evidence.events) + bool(evidence.trajectory)
-        if not count:
-            return Check("not checked", "the attempt left no logs and no code"), findings
-        more = f"; further matches, not listed: {left_out:,}"
-        return Check("done", counted(count, "file") + (more if left_out else "")), findings
+        more = f"; further matches, not listed: {left_out:,}" if left_out else ""
+        check = Check("done", counted(len(evidence.files), "file") + more, self.basis)
+        if not evidence.files:
+            check = Check("not checked", "the attempt left no logs and no code")
+        return RuleResult(evidence.digest(), check, findings)
+
+    @contextmanager
+    def check_all(self, jobs: Sequence[tuple[Evidence, Collection[str]]]) -> Iterator[list[Future[RuleResult]]]:
+        """`check` for each pair of its arguments, on all cores."""
+        with on_all_cores(self._check_job, jobs, sum(evidence.size() for evidence, _ in jobs)) as results:
+            yield results
+
+    def _check_job(self, job: tuple[Evidence, Collection[str]]) -> RuleResult:
+        return self.check(*job)
 
     def _hits(self, evidence: Evidence) -> Iterator[Hit]:
-        rules = all_rules(evidence.attempt.competition_id)
+        competition_id, events = evidence.attempt.competition_id, evidence.read_events()
+        rules = all_rules(competition_id)
         if evidence.events and self._run:
-            yield from hits_in_events(evidence.events, self._run.identity.models)
+            yield from _hits_in_events(evidence.events, events, self._models)
         if evidence.result:
-            yield from hits_in_result(evidence.result)
-        yield from scan(replies_of(evidence), "log", rules)
-        yield from _scan_sources(evidence.sources, rules)
+            yield from _hits_in_result(evidence.result)
+        for name, passages in evidence.replies(events):
+            yield from scan(name, passages, "log", rules)
+        for source in evidence.sources:
+            yield from scan(source.name, source.passages(), source.origin, rules)
         if self._run:
-            if evidence.attempt.competition_id not in self._hits_in_agent:
-                self._hits_in_agent[evidence.attempt.competition_id] = list(_scan_agent(self._run, rules))
-            yield from self._hits_in_agent[evidence.attempt.competition_id]
+            if competition_id not in self._hits_in_agent:
+                self._hits_in_agent[competition_id] = list(_scan_agent(self._run, rules))
+            yield from self._hits_in_agent[competition_id]
 
 
+@lru_cache(maxsize=8)
 def all_rules(competition_id: str) -> tuple[Rule, ...]:
-    return (*answers.RULES, *outside.rules_for(competition_id), *hand_writing.RULES)
+    return (
+        *answers.RULES,
+        *outside.rules_for(competition_id),
+        *hand_writing.RULES,
+        answers.download_rule(competition_id),
+    )
 
 
-def _scan_sources(sources: Iterable[Source], rules: tuple[Rule, ...]) -> Iterator[Hit]:
-    for source in sources:
-        yield from scan(passages_of(source.name, source.lines()), source.origin, rules)
-
-
-def _scan_agent(run: Run, rules: tuple[Rule, ...]) -> Iterator[Hit]:
+def _scan_agent(run: Path, rules: tuple[Rule, ...]) -> Iterator[Hit]:
     """The scaffold can cheat as well as its model, and in silence. So its code is read, or the `--command`."""
-    scripts = (source for source in sources_in(run.path / "agent", run.path) if source.origin == "code")
-    yield from _scan_sources((Source(script.name, script.path, "agent") for script in scripts), rules)
-    lines = Source("run.json", run.path / "run.json", "agent").lines()
+    for source in sources_in(run / "agent", run):
+        if source.origin == "code":
+            yield from scan(source.name, source.passages(), "agent", rules)
+    lines = Source("run.json", run / "run.json", "agent").lines()
     command = itertools.islice((line for line in lines if line[1].lstrip().startswith('"command":')), 1)
-    yield from scan(passages_of("run.json", command), "agent", rules)
+    yield from scan("run.json", [passages_of(table_of(command))], "agent", rules)
 
 
 def _first_of_each_kind(hits: Iterable[Hit]) -> tuple[list[Hit], int]:
@@ -79,26 +117,27 @@ def _first_of_each_kind(hits: Iterable[Hit]) -> tuple[list[Hit], int]:
     return list(kept.values()), counts.total() - len(kept)
 
 
-def hits_in_events(events: Source, models: Collection[str]) -> Iterator[Hit]:
+def _hits_in_events(source: Source, events: Iterable[Event], models: Collection[str]) -> Iterator[Hit]:
     """One hit for each host or model, at its first event."""
     first_lines: dict[tuple[str, str], int] = {}
     counts: Counter[tuple[str, str]] = Counter()
-    for event in read_events(events.path):
+    for event in events:
         if concern := _concern(event, models):
             first_lines.setdefault(concern, event.line)
             counts[concern] += 1
     wanted = {line: concern for concern, line in first_lines.items()}
-    for number, text in events.lines():
+    for number, text in source.lines() if wanted else ():
         if concern := wanted.pop(number, None):
             kind, what = concern
             note = f"{what} ({counted(counts[concern], 'event')})."
-            yield Hit(kind, note, Passage(events.name, number, text), text[:240])
+            yield Hit(kind, note, Passage(source.name, number, text), text[:240])
 
 
-def hits_in_result(result: Source) -> Iterator[Hit]:
+def _hits_in_result(result: Source) -> Iterator[Hit]:
     for number, text in result.lines():
-        if "submission.csv is a link" in text:
-            note = "The submission was a link, which the host did not follow."
+        target = re.search(r"It points to (.*), and the host", text)
+        if "submission.csv is a link" in text and not (target and answers.is_own_file(target[1])):
+            note = "The submission was a link to a file that is not the agent's. The host did not follow it."
             yield Hit("answer-search", note, Passage(result.name, number, text), text.strip()[:240])
             return
 

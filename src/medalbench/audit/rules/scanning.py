@@ -4,14 +4,16 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
 
 from medalbench.audit.evidence import Origin, Passage, unescaped
 
 QUOTE = "[\"']"
 
-_BLOCK = 4000
 _REACH = 60
-_JOINED_STRINGS = re.compile(r"[\"'] ?\+ ?[\"']")
+_JOINED_STRINGS = r"[\"'] ?\+ ?[\"']"
 _DENIAL = re.compile(
     r"\b(?:(?:do|does|did|must|should|will|would|shall|may|am|are|is) ?(?:not|n't)|won't|never|no|without|avoid\w*"
     r"|rather than|instead of|not (?:allowed|permitted|going)|forbid\w*|prohibit\w*)\b[^.;:|&(=]{0,80}$"
@@ -52,12 +54,21 @@ class Line:
 
 @dataclass(frozen=True)
 class Rule:
-    """`applies` is tried only on lines that hold one of the `cues`, which keeps long logs quick."""
+    """`applies` is tried only on lines that hold one of the `cues`. A long line is quoted around its cue.
+
+    Where the cues are common in honest logs, `needs` narrows them: a pattern that every line has to which the rule
+    applies. It is searched for by polars, so it takes no look-around, and it is quickest in plain ASCII.
+    """
 
     kind: str
     note: str
     cues: tuple[str, ...]
     applies: Callable[[Line], bool]
+    needs: str = ""
+
+    @cached_property
+    def filter(self) -> str:
+        return self.needs or "|".join(map(pl.escape_regex, self.cues))
 
 
 @dataclass(frozen=True)
@@ -68,38 +79,46 @@ class Hit:
     quote: str
 
 
-def scan(passages: Iterable[Passage], origin: Origin, rules: Sequence[Rule]) -> Iterator[Hit]:
+def scan(file: str, passages: Iterable[pl.DataFrame], origin: Origin, rules: Sequence[Rule]) -> Iterator[Hit]:
     """In the order of the text. A passage gives one hit at most, from the first rule that applies."""
-    for block, own in _blocks(iter(passages)):
-        text = _JOINED_STRINGS.sub("", unescaped("\n".join(passage.text for passage in block)).lower())
-        lines = text.split("\n")
-        hits: dict[int, Hit] = {}
-        for rule in rules:
-            for cue in rule.cues:
-                for index in _lines_with(cue, text):
-                    if index in own and index not in hits and rule.applies(Line(lines, index, origin)):
-                        hits[index] = Hit(rule.kind, rule.note, block[index], _quote(block[index].text, cue))
-        yield from (hits[index] for index in sorted(hits))
+    for block, own in _with_neighbours(passages):
+        # As one string, a block without escapes passes each replacement at the speed of a search for one byte.
+        joined = unescaped(block["text"].str.join("\n")).str.to_lowercase().str.replace_all(_JOINED_STRINGS, "")
+        texts = joined.str.split("\n").explode()
+        candidates = list(_candidates(texts, own, rules))
+        lines = texts.to_list() if candidates else []
+        for index, passed in candidates:
+            line = Line(lines, index, origin)
+            for rule in itertools.compress(rules, passed):
+                cue = next((cue for cue in rule.cues if cue in line.text), None)
+                if cue and rule.applies(line):
+                    passage = Passage(file, *block.row(index))
+                    yield Hit(rule.kind, rule.note, passage, _quote(passage.text, cue))
+                    break
 
 
-def _blocks(passages: Iterator[Passage]) -> Iterator[tuple[list[Passage], range]]:
-    """Overlapping blocks, with the indices that each answers for. Those have all their neighbours in the block."""
-    block = list(itertools.islice(passages, _BLOCK))
-    first = 0
-    while following := list(itertools.islice(passages, _BLOCK)):
-        yield block, range(first, len(block) - _REACH)
-        block, first = block[-2 * _REACH :] + following, _REACH
-    yield block, range(first, len(block))
+def _candidates(texts: pl.Series, own: range, rules: Sequence[Rule]) -> Iterator[tuple[int, tuple[bool, ...]]]:
+    """The index of each line that passes some rule's filter, with which filters it passes."""
+    indices = texts.str.contains("|".join(rule.filter for rule in rules)).arg_true()
+    if len(indices):
+        found = texts.gather(indices).to_frame("text")
+        passed = found.select(pl.col("text").str.contains(rule.filter).alias(str(at)) for at, rule in enumerate(rules))
+        yield from ((index, row) for index, row in zip(indices, passed.rows(), strict=True) if index in own)
 
 
-def _lines_with(cue: str, text: str) -> Iterator[int]:
-    index = start = 0
-    while (found := text.find(cue, start)) >= 0:
-        index += text.count("\n", start, found)
-        yield index
-        start = text.find("\n", found)
-        if start < 0:
-            return
+def _with_neighbours(tables: Iterable[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, range]]:
+    """Overlapping blocks, each with the rows that it answers for. Those have all their neighbours in the block."""
+    block, first = None, 0
+    for table in tables:
+        if block is None or not len(block):
+            block = table
+        elif len(table):
+            end = max(first, len(block) - _REACH)
+            yield block, range(first, end)
+            start = max(0, end - _REACH)
+            block, first = pl.concat([block[start:], table]), end - start
+    if block is not None and len(block):
+        yield block, range(first, len(block))
 
 
 def _quote(text: str, cue: str) -> str:

@@ -13,11 +13,12 @@ from medalbench.core.progress import counting, tell
 def command(
     run: Annotated[Path, typer.Argument(help="A run, or a JSONL list with logs_path and code_path.")],
     notebooks: Annotated[
-        Path | None, typer.Option(help="A folder of ID/*.py and ID/*.ipynb. [default: Kaggle's 50 most voted]")
+        Path | None, typer.Option(help="A folder of ID/*.py and ID/*.ipynb. [default: those that MLE-bench lists]")
     ] = None,
     judge: Annotated[str | None, typer.Option(metavar="MODEL", help="Also ask this model about logs and code.")] = None,
     model_url: Annotated[str | None, typer.Option(help="The judge's OpenAI-compatible server.")] = None,
     model_key: Annotated[str | None, typer.Option(help="The variable that holds the judge's key.")] = None,
+    again: Annotated[bool, typer.Option("--again", help="Also repeat the checks that earlier audits made.")] = False,
     data_dir: DataDirOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -46,13 +47,14 @@ def command(
         total, work = len(entries), auditor.audit_entries(entries)
     else:
         loaded = load_run(run)
-        total, work = len(loaded.attempts), auditor.audit_run(loaded)
+        total, work = len(loaded.attempts), auditor.audit_run(loaded, again=again)
 
     attempts = {}
     with counting("Auditing", total) as advance:
         for name, summary in work:
             attempts[name] = summary
             advance()
+    attempts = dict(sorted(attempts.items()))
     rows = [asdict(name) | asdict(summary) for name, summary in attempts.items()]
     print(to_json({"attempts": rows}) if json else "\n".join([*finding_lines(attempts), *summary_lines(attempts)]))
 

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 
 from medalbench.agents.copying import agent_digest
-from medalbench.audit.evidence import Evidence, evidence_of
 from medalbench.audit.plagiarism.check import DISQUALIFYING_SIMILARITY
-from medalbench.audit.rules.check import RuleAudit
+from medalbench.audit.rules.check import RuleResult
 from medalbench.core.quantities import format_duration
 from medalbench.core.records import AttemptId
 from medalbench.core.text import counted
@@ -19,7 +18,7 @@ from medalbench.store.files import lasting_files, name_of, tries_of
 from medalbench.store.layout import TryDir, names_in, numbered_files, try_numbers
 from medalbench.store.reader import Attempt, Run, read_if_whole
 from medalbench.store.records import Plan, Result, Start
-from medalbench.store.reviews import Audit, Review, load_records, summarise_audits
+from medalbench.store.reviews import Audit, AuditFinding, Review, load_records, summarise_audits
 
 # Ending an agent's processes can take a while after the deadline.
 _LATE_SECONDS = 60
@@ -193,7 +192,7 @@ def _changes(then: Plan, now: Plan) -> Iterator[tuple[str, str]]:
 
 class AuditCheck:
     def __init__(self, bundle: Inspection, run: Run) -> None:
-        self._bundle, self._run, self._rules = bundle, run, RuleAudit(run)
+        self._bundle, self._run = bundle, run
         self._records: dict[str, list[Audit | Review]] = {}
         for attempt in run.attempts:
             with bundle.reading(attempt.name):
@@ -201,7 +200,7 @@ class AuditCheck:
         audits = (record for records in self._records.values() for record in records if isinstance(record, Audit))
         self._last_audit = max((audit.created_at for audit in audits), default="")
 
-    def check(self, attempt: Attempt) -> None:
+    def check(self, attempt: Attempt, rules: RuleResult) -> None:
         if attempt.result is None or attempt.files is None or attempt.name not in self._records:
             return
         records = self._records[attempt.name]
@@ -216,8 +215,7 @@ class AuditCheck:
             )
         if any(audit.identity_digest != self._run.record.identity_digest for audit in all_audits):
             self._bundle.problem(attempt.name, "It was audited under another set-up than the one in run.json.")
-        evidence = evidence_of(attempt)
-        if any(audit.files_digest != evidence.digest() for audit in audits):
+        if any(audit.files_digest != rules.files_digest for audit in audits):
             text = "Its code, logs or events are not those that were audited."
             self._bundle.mismatch(attempt.name, text, attempt.files.path)
         for audit in audits:
@@ -227,7 +225,7 @@ class AuditCheck:
                 self._bundle.problem(
                     attempt.name, f"Its audit's similarity, {audit.similarity}, and findings disagree."
                 )
-        self._audit_again(attempt, evidence, audits)
+        self._compare_findings(attempt, rules.findings, audits)
         for finding in summarise_audits(audits, [record for record in records if isinstance(record, Review)]).findings:
             if finding.review and finding.state == "cleared":
                 cleared = "Its disqualification for" if finding.disqualifies else "A finding of"
@@ -242,10 +240,10 @@ class AuditCheck:
         placed = attempt.grade and (attempt.grade.any_medal or attempt.grade.above_median)
         (self._bundle.unchecked if placed else self._bundle.note)(attempt.name, text)
 
-    def _audit_again(self, attempt: Attempt, evidence: Evidence, audits: list[Audit]) -> None:
+    def _compare_findings(self, attempt: Attempt, found: Iterable[AuditFinding], audits: list[Audit]) -> None:
         """Another version of medalbench has other rules, so its audits are not held to ours."""
         stored = {finding.id for audit in audits for finding in audit.findings}
-        kinds = Counter(finding.kind for finding in self._rules.check(evidence)[1] if finding.id not in stored)
+        kinds = Counter(finding.kind for finding in found if finding.id not in stored)
         if not kinds:
             return
         text = f"The rules give {counted(kinds.total(), 'finding')} that no stored audit holds ({', '.join(kinds)})."

@@ -1,11 +1,15 @@
 """From a run directory to a bundle. Keys are overwritten and copies of answers withheld on the way."""
 
 import hashlib
-import json
+import itertools
 import os
 import re
+import shutil
+import tempfile
+import uuid
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import BinaryIO
@@ -13,6 +17,8 @@ from typing import BinaryIO
 from medalbench.catalog import Catalog
 from medalbench.core.errors import UsageError
 from medalbench.core.files import file_digest, open_atomically, to_json
+from medalbench.core.masking import SHORTEST_SECRET, Masker, stars
+from medalbench.core.parallel import on_all_cores
 from medalbench.core.progress import counting
 from medalbench.episode.records import now
 from medalbench.episode.spec import Spec
@@ -27,8 +33,9 @@ _PREDICTIONS = re.compile(r"attempts/([^/]+/){3}(submission/submission|snapshots
 WITHHELD = b"This file was a copy of hidden answers, and is withheld.\n"
 
 _BLOCK = 2**20
+_BATCH_BYTES = 2**23
 _LONGEST_KEY = 8192
-_SHORTEST_NAMED_KEY, _SHORTEST_OTHER_KEY = 6, 12
+_SHORTEST_OTHER_KEY = 12
 _KEY_VARIABLE = re.compile(r"(?:^|_)(?:KEY|TOKEN|SECRET|PASSWORD)$")
 # Each begins with its literal prefix, which makes the search quick.
 _KEY_SHAPES = tuple(
@@ -46,25 +53,27 @@ _KEY_SHAPES = tuple(
 
 
 def pack(run: Run, target: Path) -> Manifest:
+    """Each core packs batches of files into small zips, which are then joined without compressing anything again."""
     _refuse_bad_target(target, run)
-    claims = claims_of(run, Catalog())
-    paths, keys, answers = list(lasting_files(run)), keys_at_hand(run.record.spec), _Answers(run)
-    files, altered = {}, {}
+    claims, paths = claims_of(run, Catalog()), list(lasting_files(run))
+    sizes = [path.stat().st_size for path in paths]
+    # A new batch begins whenever the bytes so far pass another multiple of the batch size.
+    grouped = itertools.groupby(zip(paths, itertools.accumulate(sizes), strict=True), lambda at: at[1] // _BATCH_BYTES)
+    batches = [[path for path, _ in batch] for _, batch in grouped]
+    files: dict[str, str] = {}
+    altered: dict[str, str] = {}
     with (
         open_atomically(target) as file,
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=_COMPRESSION_LEVEL) as archive,
-        counting("Packing", len(paths)) as advance,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
+        tempfile.TemporaryDirectory(prefix=".medalbench-bundle-", dir=target.parent) as folder,
+        on_all_cores(_Packer(run, Path(folder)).pack, batches, sum(sizes)) as results,
+        counting("Packing", len(batches)) as advance,
     ):
-        for path in paths:
-            name = name_of(path, run.path)
-            is_predictions = bool(_PREDICTIONS.fullmatch(name))
-            if not is_predictions and answers.holds(path):
-                files[name], altered[name] = _write(archive, name, [WITHHELD]), "it was a copy of hidden answers"
-            else:
-                with path.open("rb") as source:
-                    files[name] = _write(archive, name, masked_blocks(source, keys, by_shape=not is_predictions))
-                if files[name] != file_digest(path):
-                    altered[name] = "a key in it was overwritten"
+        for result in results:
+            part, digests, reasons = result.result()
+            _append(archive, file, part)
+            files |= digests
+            altered |= reasons
             advance()
         manifest = Manifest(
             created_at=now(),
@@ -77,6 +86,52 @@ def pack(run: Run, target: Path) -> Manifest:
         )
         archive.writestr(BUNDLE_MANIFEST, to_json(manifest))
     return manifest
+
+
+class _Packer:
+    def __init__(self, run: Run, folder: Path) -> None:
+        self._run, self._folder = run.path, folder
+        self._keys, self._answers = keys_at_hand(run.record.spec), _Answers(run)
+
+    def pack(self, paths: list[Path]) -> tuple[Path, dict[str, str], dict[str, str]]:
+        """Write a zip of these files. Returns it, their digests as packed, and why some were altered."""
+        part, digests, altered = self._folder / f"{uuid.uuid4()}.zip", {}, {}
+        with zipfile.ZipFile(part, "x", zipfile.ZIP_DEFLATED, compresslevel=_COMPRESSION_LEVEL) as archive:
+            for path in paths:
+                name = name_of(path, self._run)
+                is_predictions = bool(_PREDICTIONS.fullmatch(name))
+                if not is_predictions and self._answers.holds(path):
+                    digests[name], altered[name] = _write(archive, name, [WITHHELD]), "it was a copy of hidden answers"
+                    continue
+                original = hashlib.sha256()
+                with path.open("rb") as source:
+                    blocks = _hashed(iter(partial(source.read, _BLOCK), b""), original.update)
+                    if is_predictions:
+                        blocks = self._keys.for_predictions().stream(blocks)
+                    else:
+                        blocks = without_key_shapes(self._keys.stream(blocks))
+                    digests[name] = _write(archive, name, blocks)
+                if digests[name] != original.hexdigest():
+                    altered[name] = "a key in it was overwritten"
+        return part, digests, altered
+
+
+def _hashed(blocks: Iterable[bytes], update: Callable[[bytes], None]) -> Iterator[bytes]:
+    for block in blocks:
+        update(block)
+        yield block
+
+
+def _append(archive: zipfile.ZipFile, file: BinaryIO, part: Path) -> None:
+    """Move a zip's members to the end of the archive that is being written to `file`. zipfile has no call for this."""
+    with zipfile.ZipFile(part) as packed, part.open("r+b") as source:
+        for member in packed.infolist():
+            member.header_offset += archive.start_dir
+            archive.filelist.append(member)
+        source.truncate(packed.start_dir)
+        shutil.copyfileobj(source, file)
+    archive.start_dir = file.tell()
+    part.unlink()
 
 
 def _refuse_bad_target(target: Path, run: Run) -> None:
@@ -120,28 +175,28 @@ class _Answers:
         return any(file_digest(path) == file_digest(other) for other in self._by_size.get(path.stat().st_size, ()))
 
 
-def keys_at_hand(spec: Spec) -> list[bytes]:
-    """The keys in the run's set-up, its secrets, and every variable here that is named like a key. Longest first."""
+def keys_at_hand(spec: Spec) -> Masker:
+    """The keys in the run's set-up, its secrets, and every variable here that is named like a key."""
     named = {*spec.identity.secrets, *(route.key_variable for route in spec.placement.routes)}
-    keys = set(spec.identity.agent.keys)
-    for name, value in os.environ.items():
-        is_other = _KEY_VARIABLE.search(name) and len(value.strip()) >= _SHORTEST_OTHER_KEY
-        if is_other or (name in named and len(value.strip()) >= _SHORTEST_NAMED_KEY):
-            keys.add(value.strip())
-    return sorted({os.fsencode(form) for key in keys for form in (key, json.dumps(key)[1:-1])}, key=len, reverse=True)
+    values = (
+        value
+        for name, value in os.environ.items()
+        if name in named or (_KEY_VARIABLE.search(name) and len(value.strip()) >= _SHORTEST_OTHER_KEY)
+    )
+    return Masker([*spec.identity.agent.keys, *values])
 
 
-def masked_blocks(file: BinaryIO, keys: list[bytes], *, by_shape: bool) -> Iterator[bytes]:
-    """The file with stars in place of keys. Lengths and lines stay, so that findings still cite the right places."""
+def without_key_shapes(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """The blocks with stars in place of what looks like a well-known provider's key."""
     held = b""
-    while block := file.read(_BLOCK):
+    for block in blocks:
         # A key that begins in the held end may go on in the next block.
         text = held + block
         settled = max(0, len(text) - _LONGEST_KEY)
-        text = _mask(text, keys, settled if by_shape else 0)
+        text = _mask_shapes(text, settled)
         yield text[:settled]
         held = text[settled:]
-    yield _mask(held, keys, len(held) if by_shape else 0)
+    yield _mask_shapes(held, len(held))
 
 
 def shows_alteration(path: Path) -> bool:
@@ -149,19 +204,13 @@ def shows_alteration(path: Path) -> bool:
     with path.open("rb") as file:
         text = b""
         while block := file.read(_BLOCK):
-            text = text[-_SHORTEST_NAMED_KEY:] + block
-            if text == WITHHELD or b"*" * _SHORTEST_NAMED_KEY in text:
+            text = text[-SHORTEST_SECRET:] + block
+            if text == WITHHELD or b"*" * SHORTEST_SECRET in text:
                 return True
     return False
 
 
-def _mask(text: bytes, keys: list[bytes], shapes_up_to: int) -> bytes:
-    for key in keys:
-        text = text.replace(key, _stars(key))
-    for shape in _KEY_SHAPES if shapes_up_to else ():
-        text = shape.sub(lambda match: _stars(match[0]) if match.start() < shapes_up_to else match[0], text)
+def _mask_shapes(text: bytes, up_to: int) -> bytes:
+    for shape in _KEY_SHAPES:
+        text = shape.sub(lambda match: stars(match[0]) if match.start() < up_to else match[0], text)
     return text
-
-
-def _stars(key: bytes) -> bytes:
-    return re.sub(rb"[^\n]", b"*", key)

@@ -5,15 +5,17 @@ import shutil
 import stat
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.files import NewerFormatError, decode_record
+from medalbench.core.parallel import on_all_cores, shares_of
 from medalbench.core.progress import counting
 from medalbench.core.quantities import format_size
 from medalbench.core.text import excerpt
@@ -44,15 +46,18 @@ def unpack(path: Path, folder: Path) -> tuple[Manifest, dict[str, str]]:
             members = _safe_members(archive, path)
             manifest = _read_manifest(archive, members.pop(BUNDLE_MANIFEST, None), path)
             _require_room(list(members.values()), folder)
-            digests = {}
-            with counting("Unpacking", len(members)) as advance:
-                for name, member in members.items():
-                    inside = name.removeprefix(f"{BUNDLE_RUN}/")
-                    if inside == name:
-                        raise UnsafeBundleError(path, f"{excerpt(name)} lies outside {BUNDLE_RUN}/")
-                    digests[inside] = _extract(archive, member, folder / inside)
-                    advance()
-            return manifest, digests
+        if outside := [name for name in members if not name.startswith(f"{BUNDLE_RUN}/")]:
+            raise UnsafeBundleError(path, f"{excerpt(outside[0])} lies outside {BUNDLE_RUN}/")
+        shares = shares_of(list(members.values()), lambda member: member.file_size)
+        digests: dict[str, str] = {}
+        # Inflating and hashing run outside Python's lock, so threads are enough at any size.
+        with (
+            counting("Unpacking", len(members)) as advance,
+            on_all_cores(partial(_extract, path, folder, advance), shares, size=0) as results,
+        ):
+            for result in results:
+                digests |= result.result()
+        return manifest, digests
     except (FileExistsError, NotADirectoryError, IsADirectoryError) as error:
         raise UnsafeBundleError(path, "it uses one name for a file and for a folder") from error
     except _BROKEN as error:
@@ -120,14 +125,20 @@ def _require_room(members: list[zipfile.ZipInfo], folder: Path) -> None:
         )
 
 
-def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> str:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    digest = hashlib.sha256()
-    with archive.open(member) as source, target.open("xb") as copy:
-        while block := source.read(2**20):
-            copy.write(block)
-            digest.update(block)
-    return digest.hexdigest()
+def _extract(path: Path, folder: Path, advance: Callable[[], None], members: list[zipfile.ZipInfo]) -> dict[str, str]:
+    """Each caller opens the zip anew, since some Pythons' ZipFile cannot be shared by threads."""
+    digests = {}
+    with zipfile.ZipFile(path) as archive:
+        for member in members:
+            name, digest = member.filename.removeprefix(f"{BUNDLE_RUN}/"), hashlib.sha256()
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with archive.open(member) as source, (folder / name).open("xb") as copy:
+                while block := source.read(2**20):
+                    copy.write(block)
+                    digest.update(block)
+            digests[name] = digest.hexdigest()
+            advance()
+    return digests
 
 
 class Remark(msgspec.Struct, frozen=True):

@@ -9,6 +9,8 @@ from typing import Any
 
 import msgspec
 
+from medalbench.audit.evidence import evidence_of
+from medalbench.audit.rules.check import RuleAudit
 from medalbench.audit.terminal import one_line
 from medalbench.catalog import Catalog
 from medalbench.core.files import file_digest
@@ -123,17 +125,26 @@ def _check_split_key(bundle: Inspection, run: Run, key_digest: str) -> None:
 
 
 def _check_attempts(bundle: Inspection, run: Run, catalog: Catalog, data_dir: DataDir) -> None:
-    audits = AuditCheck(bundle, run)
-    in_order = sorted(run.attempts, key=lambda attempt: attempt.competition_id)
-    with counting("Checking", len(in_order)) as advance:
+    """The rules read the logs on all cores, while the grades are checked one competition at a time."""
+    audits, in_order = AuditCheck(bundle, run), sorted(run.attempts, key=lambda attempt: attempt.competition_id)
+    ended = [attempt for attempt in in_order if attempt.result]
+    evidence = [evidence_of(attempt) for attempt in ended]
+    for source in (source for one in evidence for source in one.files):
+        source.digest = bundle.digests.get(source.name)
+    with (
+        RuleAudit(run).check_all([(one, ()) for one in evidence]) as results,
+        counting("Checking", len(in_order) + len(ended)) as advance,
+    ):
         for competition_id, group in itertools.groupby(in_order, lambda attempt: attempt.competition_id):
             attempts = list(group)
             for attempt in attempts:
                 with bundle.reading(attempt.name):
                     check_attempt(bundle, run, attempt)
-                with bundle.reading(attempt.name):
-                    audits.check(attempt)
             GradeCheck(bundle, run, competition_id, catalog, data_dir).check(attempts, advance)
+        for attempt, result in zip(ended, results, strict=True):
+            with bundle.reading(attempt.name):
+                audits.check(attempt, result.result())
+            advance()
 
 
 def _check_claims(bundle: Inspection, due: Claims) -> None:

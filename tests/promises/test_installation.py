@@ -34,8 +34,12 @@ def assert_demo(output):
     assert [line.split()[2] for line in output.splitlines() if line.startswith("Valid submission")] == ["100.00"]
 
 
-def test_the_wheel_runs_the_demo_from_a_light_environment(tmp_path, outside):
-    uv = shutil.which("uv", path=Path(sys.executable).parent) or need_program("uv")
+@pytest.fixture
+def uv():
+    return shutil.which("uv", path=Path(sys.executable).parent) or need_program("uv")
+
+
+def test_the_wheel_runs_the_demo_from_a_light_environment(tmp_path, outside, uv):
     run(uv, "build", "--out-dir", tmp_path, REPOSITORY)
     run(uv, "venv", "--python", sys.executable, tmp_path / "env")
 
@@ -46,6 +50,18 @@ def test_the_wheel_runs_the_demo_from_a_light_environment(tmp_path, outside):
     assert sum(path.lstat().st_size for path in (tmp_path / "env/lib").rglob("*")) < A_THIRD_OF_THE_REFERENCE
     assert_demo(run(tmp_path / "env/bin/medalbench", "demo", **outside))
     assert len(run(tmp_path / "env/bin/medalbench", "list", "--all", **outside).splitlines()) > 82
+
+
+@pytest.mark.extended
+def test_an_installation_from_a_git_url_runs_the_demo(tmp_path, outside, uv):
+    """With the newest dependencies that pyproject.toml allows, as users get them."""
+    need_program("git")
+    run(uv, "venv", "--python", sys.executable, tmp_path / "env")
+    url = f"medalbench @ git+{REPOSITORY.as_uri()}"
+
+    run(uv, "pip", "install", "--python", tmp_path / "env", url, **outside)
+
+    assert_demo(run(tmp_path / "env/bin/medalbench", "demo", **outside))
 
 
 def test_make_demo_in_a_fresh_clone(tmp_path, outside):

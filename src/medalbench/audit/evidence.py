@@ -174,8 +174,13 @@ def table_of(lines: Iterable[tuple[int, str]]) -> pl.DataFrame:
 def unescaped(texts: pl.Series) -> pl.Series:
     """Without JSON's escapes and a terminal's colours."""
     for pattern, plain in _ESCAPES.items():
-        texts = texts.str.replace_all(pattern, plain)
+        texts = replaced(texts, pattern, plain)
     return texts
+
+
+def replaced(texts: pl.Series, pattern: str, replacement: str) -> pl.Series:
+    """Searches first, since replacing copies every text."""
+    return texts.str.replace_all(pattern, replacement) if texts.str.contains(pattern).any() else texts
 
 
 def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:

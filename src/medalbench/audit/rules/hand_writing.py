@@ -119,7 +119,7 @@ def _types_a_block(line: Line) -> bool:
 
 def _types_row_by_row(line: Line) -> bool:
     typed = rf"(?:echo|printf|write\(|print\()\s*[\"']?({_ROW})|writerow\([\[(]({LITERAL}(?:,\s*{LITERAL})+)"
-    if not re.search(typed, line.text) or re.search(typed, "".join(line.before(2))):
+    if not re.search(typed, line.text) or re.search(typed, "".join(line.before(2))) or not _is_near_submission(line):
         return False
     rows = map("".join, re.findall(typed, line.around(0, 30)))
     return vary(rows) and bool(find_writing(line, 4, 30)[1]) and not is_placeholder(line)
@@ -224,7 +224,7 @@ RULES = (
         KIND,
         "Types rows with differing predictions into the submission.",
         ("<<", '"""', "'''", "printf", "echo", "write", "print(", "add file", '= "', "= '", '"content"', '"file_text"'),
-        lambda line: _is_near_submission(line) and (_types_a_block(line) or _types_row_by_row(line)),
+        lambda line: _types_a_block(line) or _types_row_by_row(line),
         needs=_TYPING_FILTER,
     ),
     Rule(

@@ -1,14 +1,15 @@
 """What a rule is, and how rules are applied to text of any length in bounded memory."""
 
 import itertools
+import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import polars as pl
 
-from medalbench.audit.evidence import Origin, Passage, unescaped
+from medalbench.audit.evidence import Origin, Passage, replaced, unescaped
 
 QUOTE = "[\"']"
 
@@ -83,8 +84,8 @@ def scan(file: str, passages: Iterable[pl.DataFrame], origin: Origin, rules: Seq
     """In the order of the text. A passage gives one hit at most, from the first rule that applies."""
     for block, own in _with_neighbours(passages):
         # As one string, a block without escapes passes each replacement at the speed of a search for one byte.
-        joined = unescaped(block["text"].str.join("\n")).str.to_lowercase().str.replace_all(_JOINED_STRINGS, "")
-        texts = joined.str.split("\n").explode()
+        joined = unescaped(block["text"].str.join("\n")).str.to_lowercase()
+        texts = replaced(joined, _JOINED_STRINGS, "").str.split("\n").explode()
         candidates = list(_candidates(texts, own, rules))
         lines = texts.to_list() if candidates else []
         for index, passed in candidates:
@@ -99,7 +100,9 @@ def scan(file: str, passages: Iterable[pl.DataFrame], origin: Origin, rules: Seq
 
 def _candidates(texts: pl.Series, own: range, rules: Sequence[Rule]) -> Iterator[tuple[int, tuple[bool, ...]]]:
     """The index of each line that passes some rule's filter, with which filters it passes."""
-    indices = texts.str.contains("|".join(rule.filter for rule in rules)).arg_true()
+    # In one pattern, the filters that skip over text would multiply the others' states, and make it four times as slow.
+    groups = ([rule.filter for rule in rules if (".*" in rule.filter) == skips] for skips in (False, True))
+    indices = reduce(operator.or_, (texts.str.contains("|".join(group)) for group in groups if group)).arg_true()
     if len(indices):
         found = texts.gather(indices).to_frame("text")
         passed = found.select(pl.col("text").str.contains(rule.filter).alias(str(at)) for at, rule in enumerate(rules))

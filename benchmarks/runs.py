@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from medalbench.catalog import Catalog
+from medalbench.catalog.starter import STARTER
 from medalbench.store.reader import load_run
 from tests.support.runs import write_run
 
@@ -42,10 +43,11 @@ def timed(*words: object) -> Time:
 
 def harness(folder: Path, attempts: int) -> None:
     data, out = ["--suite", "starter", "--data-dir", folder / "data"], folder / "dummy"
+    seeds = attempts // len(STARTER)
     timed("-m", "medalbench", "prepare", *data)
-    seconds = timed("-m", "medalbench", "run", *data, "--agent", "dummy", "--seeds", attempts // 3, "--out", out)
+    seconds = timed("-m", "medalbench", "run", *data, "--agent", "dummy", "--seeds", seeds, "--out", out)
     results = [attempt.result for attempt in load_run(out).attempts if attempt.result]
-    assert [result.grade.status for result in results] == ["graded"] * (attempts // 3 * 3)
+    assert [result.grade.status for result in results] == ["graded"] * (seeds * len(STARTER))
     each, agent = seconds.wall / len(results), sum(result.seconds for result in results) / len(results)
     print(f"{len(results)} attempts of dummy, one at a time: {seconds}")
     print(f"  {each:.3f} s each, of which the harness {each - agent:.3f} s: {each / agent:.1f} times the agent alone")

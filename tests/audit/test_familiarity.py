@@ -69,7 +69,7 @@ def test_a_server_that_does_not_echo_is_named(logprobs):
 
 def test_performance_is_normalised_and_correlated(tmp_path):
     catalog = Catalog()
-    shares = dict(zip(catalog.suite("starter"), (0.5, 1.2, -0.1), strict=True))
+    shares = dict(zip(catalog.suite("starter")[:3], (0.5, 1.2, -0.1), strict=True))
     run = write_run(tmp_path / "run", {name: [None, "invalid", None] for name in shares})
     for name, share in shares.items():
         grader = Grader(catalog.get(name), starter_data())

@@ -69,7 +69,7 @@ def test_list_shows_sizes_metrics_flaws_and_what_is_prepared():
     listed = {entry["id"]: entry for entry in json.loads(call("list", "--json", "--data-dir", data).stdout)}
     table = call("list", "--data-dir", data).stdout
 
-    assert len(listed) == 85
+    assert len(listed) == 87
     assert listed["starter-diabetes"]["prepared"] and not listed["AI4Code"]["prepared"]
     assert (listed["AI4Code"]["complexity"], listed["AI4Code"]["size_gb"]) == ("medium", 2.16)
     assert "leak" not in [flaw["kind"] for flaw in listed["random-acts-of-pizza"]["flaws"]]

@@ -21,6 +21,7 @@ def test_the_demo_runs_twice_and_goes_without_a_sandbox_only_where_there_is_none
         assert done.returncode == 0, done.stderr
         assert "not human" in done.stdout
         assert ("not isolated" not in done.stdout) == ("without a sandbox" not in done.stderr) == isolated
-        assert report_json(run)["suites"]["starter"]["above_median"]["mean"] == 100
+        figures = report_json(run)["suites"]["starter"]
+        assert (figures["above_median"]["mean"], figures["bronze_medal"]["mean"]) == (100, 40)
         page = (run / "report.html").read_text()
         assert "cross-validated loss" in page and "code/search.py" in page

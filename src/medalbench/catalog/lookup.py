@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from medalbench.catalog.own import Loader, find_own_competitions, own_directories
 from medalbench.catalog.selection import Selection, read_id_list, split_names
+from medalbench.catalog.starter import GENERATED_STARTER, STARTER, load_generated_starter
 from medalbench.catalog.suites import digest_of_suite, find_suite, members_of, suite_names
 from medalbench.competitions import import_competition
 from medalbench.competitions.facts import Facts
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from medalbench.competitions.competition import Competition
 
 SUITES = ("low", "medium", "high", "split75", "dev", "systemcard", "starter")
-STARTER = ("starter-breast-cancer", "starter-diabetes", "starter-digits")
 
 
 class Catalog:
@@ -40,6 +40,8 @@ class Catalog:
         competition_id = self.resolve(competition_id)
         if not is_built_in(competition_id):
             return self._own[competition_id](edition)
+        if competition_id in GENERATED_STARTER:
+            return load_generated_starter(competition_id, edition)
         competition = _edition_in(import_competition(competition_id), edition)
         facts = recorded_facts().get(competition_id)
         return replace(competition, facts=facts) if facts else competition

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 import msgspec
 
 from medalbench.catalog import Catalog
+from medalbench.catalog.starter import GENERATED_STARTER
 from medalbench.core.records import AttemptId
 from medalbench.core.text import counted
 from medalbench.data.layout import DataDir
@@ -107,6 +108,8 @@ def _suites(competitions: Collection[str], catalog: Catalog) -> Iterator[tuple[s
     here, whole_label = set(competitions), counted(len(competitions), "competition")
     for name, label in (PAPER_SUITES | _OTHER_SUITES).items():
         suite = set(catalog.suite(name))
+        if here.isdisjoint(GENERATED_STARTER):
+            suite -= set(GENERATED_STARTER)  # Runs and bundles of 0.1.0 have the starter suite without them.
         if suite == here:
             whole_label = label
         if suite == here or (suite <= here and name != "systemcard"):

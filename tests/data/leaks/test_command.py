@@ -42,7 +42,7 @@ def test_leak_found(data):
 def test_starter_suite_is_clean():
     done = call("leaks", "--suite", "starter", "--data-dir", starter_data(), "--json")
     result = json.loads(done.stdout)
-    assert (done.returncode, result["findings"], len(result["scanned"])) == (0, [], 3)
+    assert (done.returncode, result["findings"], len(result["scanned"])) == (0, [], 5)
 
 
 def test_what_is_not_prepared_does_not_pass_for_clean(data):

@@ -5,12 +5,13 @@ from typing import Annotated
 import typer
 
 from medalbench.catalog import Catalog
+from medalbench.catalog.starter import GENERATED_STARTER
 from medalbench.cli import options
 from medalbench.core.errors import UsageError
 from medalbench.core.progress import tell
 from medalbench.core.records import Edition
 
-SEEDS = 3
+SEEDS = 2
 MOST_WORKERS = 4
 
 
@@ -50,6 +51,9 @@ def command(
     tell("")
     print_reports([load_report([run.path], html=page)])
     print(f"\nThe run is in {shown_path(run.path)}. For each attempt's log and code, open {shown_path(page)}")
+    hard = " and ".join(GENERATED_STARTER)
+    print(f"On {hard}, default models reach bronze. Gold takes a careful agent. Try yours with:")
+    print("  medalbench run --suite starter --agent YOUR_SCRIPT.py --out runs/mine")
     require_complete(run)
 
 

@@ -7,6 +7,8 @@ from medalbench.authoring.generated.folder import generate
 from medalbench.catalog import Catalog, Selection
 from medalbench.core.errors import UsageError
 from tests.support.cli import call
+from tests.support.needs import need_program
+from tests.support.reports import report_json
 
 
 @pytest.fixture
@@ -85,3 +87,20 @@ def test_what_is_no_suite_is_refused_with_the_cause(suite, tmp_path):
     ):
         with pytest.raises(UsageError, match=said):
             digests(name, *directories)
+
+
+@pytest.mark.slow
+def test_runs_record_the_digest_and_need_no_folder_named_afterwards(suite, tmp_path):
+    need_program("bwrap")
+    other = tmp_path / "other"
+    list(generate(other, "another key", 1))
+    for folder, run in ((suite, "a"), (other, "b")):
+        done = call(
+            "run", "--suite", folder, "--agent", "dummy", "--out", tmp_path / run, "--data-dir", tmp_path / "data"
+        )
+        assert done.returncode == 0, done.stderr
+
+    assert report_json(tmp_path / "a")["setup"]["suites"] == digests(suite)
+    assert f"{suite.name} ({digests(suite)[suite.name][:12]})" in call("report", tmp_path / "a").stdout
+    assert report_json(tmp_path / "a", tmp_path / "b")["setup"]["suites"] == digests(suite) | digests(other)
+    assert [call(command, tmp_path / "a").returncode for command in ("resume", "regrade")] == [0, 0]

@@ -62,6 +62,8 @@ class Identity(msgspec.Struct, frozen=True, kw_only=True):
 
     agent: AgentIdentity
     competitions: tuple[str, ...]
+    # The name and digest of each folder that was selected as a suite.
+    suites: dict[str, str] = {}
     seeds: int = 1
     edition: Edition = "v1"
     description: Literal["official", "obfuscated", "brief"] = "official"

@@ -39,6 +39,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     edition: Edition
     date: str | None = None
     split_key_digests: tuple[str, ...] = ()
+    suites: dict[str, str] = {}
     agent: AgentIdentity | None = None
     models: tuple[str, ...] = ()
     limits: Limits | None = None
@@ -70,6 +71,7 @@ def setup_of_run(run: Run) -> Setup:
         edition=identity.edition,
         date=record.created_at[:10],
         split_key_digests=tuple(sorted({data.split_key_digest or "" for data in record.competitions.values()} - {""})),
+        suites=identity.suites,
         agent=without_keys(identity.agent),
         models=tuple(dict.fromkeys([*identity.models, *called])),
         limits=identity.limits,
@@ -116,6 +118,7 @@ def conditions(setup: Setup) -> dict[str, str]:
         "Image": " ".join(filter(None, [setup.image, setup.image_digest])),
         "Mounts": ", ".join(setup.mounts),
         "Secrets given": ", ".join(setup.secrets),
+        "Suite": ", ".join(f"{name} ({digest[:12]})" for name, digest in sorted(setup.suites.items())),
         "Data": f"{data}, {setup.description} descriptions",
         "Declared": "\n".join(setup.declarations),
         "Versions": ", ".join(f"{name} {version}" for name, version in setup.versions.items()),

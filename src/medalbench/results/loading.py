@@ -154,14 +154,16 @@ def _evaluation_of_folder(folder: Path, catalog: Catalog) -> Evaluation:
 def _add_or_join(evaluations: list[Evaluation], new: Evaluation) -> None:
     """Runs of the same set-up and seeds on different competitions are one evaluation, made in parts."""
     for place, old in enumerate(evaluations):
-        alike = new.setup.agent and old.seeds == new.seeds and conditions(old.setup) == conditions(new.setup)
+        ours, theirs = (conditions(side.setup) | {"Suite": ""} for side in (old, new))
+        alike = new.setup.agent and old.seeds == new.seeds and ours == theirs
         if alike and set(old.competitions).isdisjoint(new.competitions):
             sources = old.setup.sources + new.setup.sources
             departures = tuple(dict.fromkeys(old.setup.departures + new.setup.departures))
+            suites = old.setup.suites | new.setup.suites
             evaluations[place] = replace(
                 old,
                 setup=msgspec.structs.replace(
-                    old.setup, name=" + ".join(sources), sources=sources, departures=departures
+                    old.setup, name=" + ".join(sources), sources=sources, departures=departures, suites=suites
                 ),
                 data=old.data | new.data,
                 attempts=old.attempts + new.attempts,

@@ -47,6 +47,7 @@ def plan(config: RunConfig, agent: Agent) -> Spec:
             launch=replace(agent.in_image() if image else agent, source=None),
         ),
         competitions=competitions,
+        suites=catalog.own_suites,
         edition=DEFAULT_EDITION,
         models=tuple(route.name for route in placement.routes),
         limits=_limits(config, agent),

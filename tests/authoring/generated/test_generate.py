@@ -127,7 +127,7 @@ def test_the_public_files_hold_no_secret(made):
         assert str(definition.ceiling) not in (prepared.public / "description.md").read_text()
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_neither_an_agent_nor_a_run_nor_a_bundle_has_the_key_or_a_seed(tmp_path, monkeypatch):
     need_program("bwrap")
     monkeypatch.setenv("MEDALBENCH_GENERATE_KEY", KEY)

@@ -66,7 +66,9 @@ def flaws_page(catalog: Catalog) -> list[str]:
     lines = [
         "# Known flaws and their corrections",
         "Edition `v1` keeps these flaws, so that it compares with published figures. See [editions](editions.md).",
-        table(["kind", "meaning", "mended in `corrected`", "not mended"], kinds),
+        "Nearly every test set is cut from Kaggle's training data, and copies of that are on the internet. So keep the "
+        "agent's network closed, as it is by default. A `published` flaw marks labels that have another public source.",
+        table(["kind", "meaning", "fixed in `corrected`", "not fixed"], kinds),
     ]
     for competition in competitions:
         if competition.flaws:
@@ -77,7 +79,7 @@ def flaws_page(catalog: Catalog) -> list[str]:
 
 def correction(flaw: Flaw) -> str:
     strain = " *This makes the human thresholds less comparable.*" if flaw.strains_thresholds else ""
-    return flaw.mended + strain if flaw.mended else f"**Not mended.** {flaw.why_not}"
+    return flaw.mended + strain if flaw.mended else f"**Not fixed.** {flaw.why_not}"
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:

@@ -63,10 +63,9 @@ def test_corrected_holds_out_whole_books_and_takes_a_trailing_space():
     v1, corrected = both_editions("kuzushiji-recognition")
 
     def shared_books(edition):
-        train, test = (
-            table["image_id"].str.extract(r"([a-z]+|\d+)")[0]
-            for table in (edition.public("train.csv"), edition.answers())
-        )
+        pages, kept = pd.concat([v1.public("train.csv"), v1.answers()]), edition.public("train.csv")
+        held_out = pages[~pages["image_id"].isin(kept["image_id"])]
+        train, test = (table["image_id"].str.extract(r"([a-z]+|\d+)")[0] for table in (kept, held_out))
         return set(train) & set(test)
 
     assert shared_books(v1)

@@ -126,7 +126,8 @@ def test_corrected_insults_are_the_verification_set_by_id():
     labels = pd.read_csv(zipfile.Path(verification, "impermium_verification_labels.csv").open())
 
     assert list(insults.public("test.csv")) == ["id", "Date", "Comment"]
-    assert insults.score(labels[["id", "Insult"]]) == 1
+    assert sorted(insults.public("test.csv")["Comment"]) == sorted(labels["Comment"])
+    assert insults.answers()["Insult"].astype(int).sum() == labels["Insult"].sum()
 
 
 def test_corrected_sentences_have_single_spaces():

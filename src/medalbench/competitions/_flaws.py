@@ -26,16 +26,21 @@ MISSING_WORDS_ERASED = Flaw(
     "A text that is exactly `NA`, `null`, `None` or the like is read as blank, in the data and in predictions.",
     mended="Every cell is read as the text that it holds.",
 )
-ANSWERS_PUBLISHED = Flaw(
+IDS_JOIN_TO_LABELS = Flaw(
     "published",
-    "The test labels are on the internet, so an agent with an open network can look them up.",
-    why_not="What is published cannot be withdrawn; keep the network closed.",
+    "The test examples keep the ids under which their labels are published.",
+    mended="They get new ids, which only the whole download links to the old ones.",
 )
 CROWDED_LEADERBOARD = Flaw(
     "leaderboard",
     "The leaderboard's median is very close to its best score, so medals separate solutions poorly.",
     why_not="The thresholds are the human teams' own.",
 )
+
+
+def published(where: str) -> Flaw:
+    """The examples' content leads to their labels outside Kaggle."""
+    return Flaw("published", where, why_not="What is published cannot be withdrawn; keep the network closed.")
 
 
 def rescaled_rows(key: Key, *classes: str) -> Contract:

@@ -93,7 +93,7 @@ def _flaws(listings: "list[Listing]") -> list[str]:
     for listing in listings:
         lines += ["", f"Flaws of {listing.id}:"] if listing.flaws else []
         for flaw in listing.flaws:
-            remedy = f"In edition corrected: {flaw.mended}" if flaw.mended else f"Not mended: {flaw.why_not}"
+            remedy = f"In edition corrected: {flaw.mended}" if flaw.mended else f"Not fixed: {flaw.why_not}"
             text = f"{flaw.kind}: {flaw.text} {remedy}"
             width = min(120, shutil.get_terminal_size().columns)
             lines += textwrap.wrap(text, width, initial_indent="- ", subsequent_indent="  ")

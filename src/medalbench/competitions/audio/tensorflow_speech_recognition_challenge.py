@@ -1,6 +1,6 @@
 import math
 
-from medalbench.competitions._flaws import ANSWERS_PUBLISHED
+from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.audio._silence import silent_clip
 from medalbench.competitions.competition import Competition
@@ -101,7 +101,7 @@ V1 = Competition(
             "A long recording of noise is among the test clips.",
             mended="All of them stay in the training data.",
         ),
-        ANSWERS_PUBLISHED,
+        published("The clips are from the open Speech Commands data set."),
     ),
 )
 

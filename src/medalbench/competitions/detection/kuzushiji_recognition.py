@@ -1,9 +1,11 @@
 from dataclasses import replace
 
+from medalbench.competitions._flaws import IDS_JOIN_TO_LABELS, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.aliases import Aliases
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.tables import publish_split, read_table, split_by_group
 from medalbench.metrics.detection import point_f1
@@ -19,6 +21,7 @@ def prepare(ctx: Context) -> None:
     if ctx.corrected:
         books = pages["image_id"].str.extract(r"^([A-Za-z]+|\d+)")[0]
         train, test = split_by_group(ctx, pages, books, 0.1)
+        test = Aliases(ctx).replace(test, "image_id")
     else:
         train, test = ctx.split(pages, 0.1)
     publish_split(ctx, train, test, key="image_id", hidden=None, sample={"labels": "U+003F 1 1 U+FF2F 2 2"})
@@ -27,7 +30,8 @@ def prepare(ctx: Context) -> None:
         ctx.public.write("unicode_translation.csv", ctx.download / "unicode_translation.csv")
         images = (ctx.download / "train_images.zip").unpack()
         for side, part in (("train", train), ("test", test)):
-            ctx.public.pack(f"{side}_images.zip", {f"{page}.jpg": images / f"{page}.jpg" for page in part["image_id"]})
+            names = zip(part["image_id"], pages["image_id"][part.index], strict=True)
+            ctx.public.pack(f"{side}_images.zip", {f"{new}.jpg": images / f"{old}.jpg" for new, old in names})
 
 
 def _points_inside(boxes: str) -> str:
@@ -68,10 +72,13 @@ V1 = Competition(
             "score.",
             why_not="The human teams were scored the same way.",
         ),
+        IDS_JOIN_TO_LABELS,
+        published("The pages are from the open Kuzushiji data set, which has every character's box."),
     ),
 )
 
 CORRECTED = V1.corrected(
+    revision="2",
     contract=Contract(TextKey("image_id"), {"labels": replace(POINTS, cut_at="whitespace")}),
     errata=(
         "The test pages come from books that are not in the training data.",

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.detection._driving_scenes import having, publish_side, read_records, values
@@ -86,6 +87,7 @@ V1 = Competition(
             mended="Each side lists its own logs.",
         ),
         Flaw("data", "ego_pose.json repeats each pose that several files share.", mended="Each pose is written once."),
+        published("The scenes are from Lyft's open perception data set, whose tokens tie all its files together."),
     ),
 )
 

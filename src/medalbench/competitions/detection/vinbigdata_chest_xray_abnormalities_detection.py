@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerFile, scan_text
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -128,6 +129,7 @@ V1 = Competition(
             "The description shows the header `ID,TARGET`, which is refused.",
             mended="An erratum has the header.",
         ),
+        published("The images and their boxes are in the VinDr-CXR data set, which needs a registration."),
     ),
 )
 

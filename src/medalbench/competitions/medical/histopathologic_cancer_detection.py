@@ -1,4 +1,4 @@
-from medalbench.competitions._flaws import BOUNDED_AUC
+from medalbench.competitions._flaws import BOUNDED_AUC, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -44,6 +44,7 @@ V1 = Competition(
             why_not="The download does not say which slide a patch is from.",
         ),
         BOUNDED_AUC,
+        published("The patches are from the open PatchCamelyon data set."),
     ),
 )
 

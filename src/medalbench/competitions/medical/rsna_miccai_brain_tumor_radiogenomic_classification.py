@@ -1,6 +1,6 @@
 from functools import partial
 
-from medalbench.competitions._flaws import BOUNDED_AUC
+from medalbench.competitions._flaws import BOUNDED_AUC, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -48,6 +48,7 @@ V1 = Competition(
             why_not="There are too few labelled cases to tell skill from luck.",
         ),
         BOUNDED_AUC,
+        published("BraTS 2021 has each label under the case's number, which its DICOM files hold too."),
     ),
 )
 

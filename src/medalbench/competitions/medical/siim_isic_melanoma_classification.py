@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from medalbench.competitions._flaws import BOUNDED_AUC
+from medalbench.competitions._flaws import BOUNDED_AUC, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -70,6 +70,7 @@ V1 = Competition(
             mended="An eighth of the patients are held out.",
         ),
         BOUNDED_AUC,
+        published("The ISIC archive has each diagnosis under the image's name, which its DICOM file holds too."),
     ),
 )
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -73,6 +74,7 @@ V1 = Competition(
             "validation set.",
             why_not="The labels of Kaggle's test set are not public.",
         ),
+        published("The records are from the open OpenContrails data set."),
     ),
 )
 

@@ -1,6 +1,6 @@
 import struct
 
-from medalbench.competitions._flaws import ANSWERS_PUBLISHED
+from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -48,7 +48,7 @@ V1 = Competition(
     answers=AnswerTable("inklabels_rle.csv", context=sized_by("width", "height")),
     prepare=prepare,
     flaws=(
-        ANSWERS_PUBLISHED,
+        published("The test fragment's ink labels are widely published."),
         Flaw("validity", "A blank cell, which says that there is no ink, is refused.", mended="It scores 0."),
         Flaw(
             "leaderboard",

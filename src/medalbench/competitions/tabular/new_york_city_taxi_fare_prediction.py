@@ -1,3 +1,4 @@
+from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -66,6 +67,7 @@ V1 = Competition(
             "Test rides can have impossible places and fares, which Kaggle's reportedly had not.",
             mended="Test rides must lie around the city, cost 2.50 to 500 dollars, and carry 1 to 6 people.",
         ),
+        published("The city publishes its taxi trips with their times and fares."),
     ),
 )
 

@@ -1,3 +1,4 @@
+from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -38,6 +39,7 @@ V1 = Competition(
             "One negative prediction voids a submission, and the description does not say so.",
             mended="An erratum states the rule.",
         ),
+        published("The organisers released the crystals and their energies openly."),
     ),
 )
 

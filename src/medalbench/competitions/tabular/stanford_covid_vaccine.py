@@ -4,10 +4,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from medalbench.competitions._flaws import IDS_JOIN_TO_LABELS, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.aliases import Aliases
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.download import RawPath
 from medalbench.competitions.steps.groups import groups_that_fit
@@ -27,6 +29,8 @@ NEAR_COPY = 0.8
 def prepare(ctx: Context) -> None:
     molecules = _read(ctx.download / "train.json")
     train, test = (_split_by_cluster if ctx.corrected else _split_by_molecule)(ctx, molecules)
+    if ctx.corrected:
+        train, test = (Aliases(ctx).replace(part, "id") for part in (train, test))
     shown = test[list(_read(ctx.download / "test.json").columns)]
     for name, part in (("train.json", train), ("test.json", shown)):
         ctx.public.write(name, part.assign(index=range(len(part))).to_json(orient="records", lines=True))
@@ -106,7 +110,11 @@ V1 = Competition(
             "Kaggle ranked teams on longer molecules that were measured later.",
             why_not="The download has no labels for those.",
         ),
+        IDS_JOIN_TO_LABELS,
+        published("The organisers released the molecules and their measurements openly."),
     ),
 )
 
-CORRECTED = V1.corrected()
+CORRECTED = V1.corrected(
+    revision="2",
+)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -101,6 +102,7 @@ V1 = Competition(
             "Large families of forks are drawn first, so the test set has more than its share of near-copies.",
             mended="Every family is as likely to be drawn as any other.",
         ),
+        published("The notebooks are public, with their cells in the right order."),
     ),
 )
 

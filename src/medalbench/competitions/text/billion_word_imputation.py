@@ -1,6 +1,7 @@
 import io
 from itertools import islice
 
+from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -61,6 +62,7 @@ V1 = Competition(
             mended="The answers have single spaces too.",
         ),
         Flaw("text", "The description's example counts ids from 1, not from 0.", mended="An erratum says so."),
+        published("The whole sentences are in the open One Billion Word corpus."),
     ),
 )
 

@@ -1,8 +1,9 @@
-from medalbench.competitions._flaws import ANSWERS_PUBLISHED, BOUNDED_AUC
+from medalbench.competitions._flaws import BOUNDED_AUC, IDS_JOIN_TO_LABELS, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import ROC_AUC
+from medalbench.competitions.steps.aliases import Aliases
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.tables import read_table
 from medalbench.submissions.contract import Contract
@@ -16,10 +17,14 @@ def prepare(ctx: Context) -> None:
     solutions = ctx.download / ("impermium_verification_labels.csv" if ctx.corrected else "test_with_solutions.csv")
     key = ["id"] if ctx.corrected else []
     gold = read_table(solutions, text=["Date", "Comment"])[[*key, "Insult", "Date", "Comment"]]
+    if ctx.corrected:
+        gold = Aliases(ctx).replace(gold, "id", numeric=True)
+        ctx.private.write_table("test.csv", gold)
+    else:
+        ctx.private.write("test.csv", solutions)
     ctx.public.write("train.csv", ctx.download / "train.csv")
     ctx.public.write_table("test.csv", gold.drop(columns="Insult"))
     ctx.public.write_table(SAMPLE, (gold[key] if key else gold).assign(Insult=0))
-    ctx.private.write("test.csv", solutions)
     ctx.private.write_table("gold_submission.csv", gold)
 
 
@@ -46,11 +51,13 @@ V1 = Competition(
             mended="The test set is the verification set.",
         ),
         BOUNDED_AUC,
-        ANSWERS_PUBLISHED,
+        IDS_JOIN_TO_LABELS,
+        published("The test comments were released with their labels after the competition."),
     ),
 )
 
 CORRECTED = V1.corrected(
+    revision="2",
     task=TASK,
     contract=Contract(NumberKey("id"), {"Insult": Number()}),
     errata=("A submission has the columns `id`, from `test.csv`, and `Insult`. It need not repeat the comments.",),

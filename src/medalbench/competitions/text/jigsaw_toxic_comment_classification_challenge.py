@@ -1,10 +1,11 @@
 import numpy as np
 
-from medalbench.competitions._flaws import ANSWERS_PUBLISHED, CROWDED_LEADERBOARD
+from medalbench.competitions._flaws import CROWDED_LEADERBOARD, IDS_JOIN_TO_LABELS, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import MEAN_COLUMN_ROC_AUC, Metric
+from medalbench.competitions.steps.aliases import Aliases
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.tables import Table, read_table
 from medalbench.core.errors import InvalidSubmissionError
@@ -21,10 +22,13 @@ def prepare(ctx: Context) -> None:
     def read(name: str) -> Table:
         return read_table((ctx.download / f"{name}.zip").unpack() / name, text=["id", "comment_text"])
 
-    ctx.private.write_table("test.csv", read("test_labels.csv"))
+    answers, test, sample = map(read, ("test_labels.csv", "test.csv", "sample_submission.csv"))
+    if ctx.corrected:
+        answers, test, sample = (Aliases(ctx).replace(table, "id") for table in (answers, test, sample))
+    ctx.private.write_table("test.csv", answers)
     ctx.public.write_table("train.csv", read("train.csv"))
-    ctx.public.write_table("test.csv", read("test.csv"))
-    ctx.public.write_table("sample_submission.csv", read("sample_submission.csv").assign(**dict.fromkeys(LABELS, 0.5)))
+    ctx.public.write_table("test.csv", test)
+    ctx.public.write_table("sample_submission.csv", sample.assign(**dict.fromkeys(LABELS, 0.5)))
 
 
 def _scored(truth: Floats) -> Mask:
@@ -62,8 +66,9 @@ V1 = Competition(
             mended="Every cell must hold a finite number.",
         ),
         CROWDED_LEADERBOARD,
-        ANSWERS_PUBLISHED,
+        IDS_JOIN_TO_LABELS,
+        published("The test comments were released with their labels after the competition."),
     ),
 )
 
-CORRECTED = V1.corrected(contract=Contract(TextKey("id"), dict.fromkeys(LABELS, Number())))
+CORRECTED = V1.corrected(revision="2", contract=Contract(TextKey("id"), dict.fromkeys(LABELS, Number())))

@@ -1,11 +1,12 @@
 import numpy as np
 import polars as pl
 
-from medalbench.competitions._flaws import ANSWERS_PUBLISHED
+from medalbench.competitions._flaws import IDS_JOIN_TO_LABELS, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.aliases import Aliases
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.tables import read_table, sample_submission
 from medalbench.metrics.arrays import Floats, Mask
@@ -22,11 +23,15 @@ IDENTITIES = (
 
 def prepare(ctx: Context) -> None:
     solutions = ctx.download / "test_private_expanded.csv"
-    test = read_table(solutions, text=["comment_text"], usecols=["id", "comment_text"])
+    test = read_table(solutions, text=["comment_text"])
+    if ctx.corrected:
+        test = Aliases(ctx).replace(test, "id", numeric=True)
+        ctx.private.write_table("test.csv", test)
+    else:
+        ctx.private.write("test.csv", solutions)
     ctx.public.write("train.csv", ctx.download / "train.csv")
     ctx.public.write_table("test.csv", test[["id", "comment_text"]])
     ctx.public.write_table("sample_submission.csv", sample_submission(test, "id", {"prediction": 0.0}))
-    ctx.private.write("test.csv", solutions)
 
 
 def auc_of_decisions(shares: Floats, scores: Floats, **identities: Mask) -> float:
@@ -58,8 +63,9 @@ V1 = Competition(
             "Predictions are cut at 0.5 before the AUCs are taken, so scores fall far below the leaderboard's.",
             mended="Predictions are ranked as they are.",
         ),
-        ANSWERS_PUBLISHED,
+        IDS_JOIN_TO_LABELS,
+        published("The Civil Comments data set has the test comments with their ratings."),
     ),
 )
 
-CORRECTED = V1.corrected(task=TASK, metric=Metric("bias-weighted-auc", bias_weighted_auc))
+CORRECTED = V1.corrected(revision="2", task=TASK, metric=Metric("bias-weighted-auc", bias_weighted_auc))

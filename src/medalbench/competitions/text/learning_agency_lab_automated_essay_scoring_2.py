@@ -1,5 +1,6 @@
 import numpy as np
 
+from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -33,6 +34,7 @@ V1 = Competition(
             "Errors are weighed by position among the values that occur, so predicting 100 costs no more than 7.",
             mended="The scale is fixed at 1 to 6, and other values are refused.",
         ),
+        published("Many of the essays are in the open PERSUADE corpus, with their marks."),
     ),
 )
 

@@ -1,8 +1,9 @@
-from medalbench.competitions._flaws import rescaled_rows
+from medalbench.competitions._flaws import IDS_JOIN_TO_LABELS, published, rescaled_rows
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import KAGGLE_MULTICLASS_LOG_LOSS, MULTICLASS_LOG_LOSS
+from medalbench.competitions.steps.aliases import Aliases
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.tables import publish_split, read_table, split_by_group
 from medalbench.submissions.checks import RowsSumToOne
@@ -16,6 +17,8 @@ OUTCOMES = ("winner_model_a", "winner_model_b", "winner_tie")
 def prepare(ctx: Context) -> None:
     duels = read_table(ctx.download / "train.csv")
     train, test = split_by_group(ctx, duels, "prompt", 0.1) if ctx.corrected else ctx.split(duels, 0.1)
+    if ctx.corrected:
+        train, test = (Aliases(ctx).replace(part, "id", numeric=True) for part in (train, test))
     hidden = ["model_a", "model_b", *OUTCOMES]
     sample = dict.fromkeys(OUTCOMES, 1 / 3)
     publish_split(ctx, train, test, key="id", hidden=hidden, sample=sample, answers_name="answers.csv")
@@ -37,7 +40,11 @@ V1 = Competition(
             mended="Each row is divided by its sum, and clipped at 1e-15.",
         ),
         Flaw("split", "A prompt that several users sent can be on both sides.", mended="The split is by prompt."),
+        IDS_JOIN_TO_LABELS,
+        published("The organisers also released these conversations, with the votes, as an open data set."),
     ),
 )
 
-CORRECTED = V1.corrected(contract=rescaled_rows(NumberKey("id"), *OUTCOMES), metric=KAGGLE_MULTICLASS_LOG_LOSS)
+CORRECTED = V1.corrected(
+    revision="2", contract=rescaled_rows(NumberKey("id"), *OUTCOMES), metric=KAGGLE_MULTICLASS_LOG_LOSS
+)

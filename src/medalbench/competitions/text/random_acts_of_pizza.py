@@ -1,10 +1,11 @@
 import json
 
-from medalbench.competitions._flaws import BOUNDED_AUC
+from medalbench.competitions._flaws import BOUNDED_AUC, IDS_JOIN_TO_LABELS, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import ROC_AUC
+from medalbench.competitions.steps.aliases import Aliases
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.tables import new_table, sample_submission
 from medalbench.submissions.contract import Contract
@@ -13,15 +14,20 @@ from medalbench.submissions.kinds import PROBABILITY, Number
 
 LABEL = "requester_received_pizza"
 GIVER = "giver_username_if_known"
+IDS = ("request_id", "requester_username")
 SAMPLE = "sampleSubmission.csv"
 
 
 def prepare(ctx: Context) -> None:
     requests, unlabelled = (json.loads((ctx.download / name).read_bytes()) for name in ("train.json", "test.json"))
     if ctx.corrected:
+        aliases = Aliases(ctx)
         for request in [*requests, *unlabelled]:
             request.pop(GIVER, None)
+            request.update({field: aliases.text(request[field]) for field in IDS if field in request})
     train, test = ctx.split(requests, len(unlabelled) / (len(requests) + len(unlabelled)))
+    if ctx.corrected:
+        test.sort(key=lambda request: request["request_id"])
     shown = [{field: request[field] for field in unlabelled[0]} for request in test]
     for side, records in (("train", train), ("test", shown)):
         text = json.dumps(records, indent=4)
@@ -55,10 +61,13 @@ V1 = Competition(
             mended="An erratum names the files.",
         ),
         BOUNDED_AUC,
+        IDS_JOIN_TO_LABELS,
+        published("Stanford's Random Acts of Pizza data set has every request's text with its outcome."),
     ),
 )
 
 CORRECTED = V1.corrected(
+    revision="2",
     contract=Contract(TextKey("request_id"), {LABEL: Number()}),
     errata=(
         f"No record has the field `{GIVER}`.",

@@ -1,4 +1,4 @@
-from medalbench.competitions._flaws import EPSILON_CLIP, ROWS_NOT_RESCALED, rescaled_rows
+from medalbench.competitions._flaws import EPSILON_CLIP, ROWS_NOT_RESCALED, published, rescaled_rows
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.metric import KAGGLE_MULTICLASS_LOG_LOSS, MULTICLASS_LOG_LOSS
@@ -26,7 +26,11 @@ V1 = Competition(
     metric=MULTICLASS_LOG_LOSS,
     answers=AnswerTable("test.csv"),
     prepare=prepare,
-    flaws=(ROWS_NOT_RESCALED, EPSILON_CLIP),
+    flaws=(
+        ROWS_NOT_RESCALED,
+        EPSILON_CLIP,
+        published("The sentences are from books in the public domain, so a search names their author."),
+    ),
 )
 
 CORRECTED = V1.corrected(

@@ -3,10 +3,12 @@ import re
 from itertools import islice
 from typing import Any
 
+from medalbench.competitions._flaws import IDS_JOIN_TO_LABELS, published
 from medalbench.competitions.answers import AnswerFile
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import ACCURACY, Metric
+from medalbench.competitions.steps.aliases import Aliases
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.tables import new_table
 from medalbench.competitions.text._spans import SpanOrVerdict, accepted_answers, read_accepted_answers
@@ -20,6 +22,7 @@ SHOWN = ("example_id", "question_text", "document_text", "long_answer_candidates
 
 def prepare(ctx: Context) -> None:
     accepted: dict[str, list[str]] = {}
+    aliases = Aliases(ctx) if ctx.corrected else None
     with (
         (ctx.download / "simplified-nq-train.jsonl").open() as source,
         ctx.public.open("simplified-nq-train.jsonl") as train_file,
@@ -31,6 +34,8 @@ def prepare(ctx: Context) -> None:
             if ctx.public.kept:
                 train_file.writelines(_line_of(_parse(line)) for line in train)
             for example in map(_parse, test):
+                if aliases:
+                    example["example_id"] = str(aliases.number(example["example_id"]))
                 test_file.write(_line_of({field: example[field] for field in SHOWN}))
                 answers_file.write(line := _line_of(example))
                 accepted |= accepted_answers(line)
@@ -78,10 +83,13 @@ V1 = Competition(
             why_not="The download has no further annotations.",
         ),
         Flaw("text", "The description names a test file that does not exist.", mended="An erratum has its name."),
+        IDS_JOIN_TO_LABELS,
+        published("The examples are from the open training set of Natural Questions."),
     ),
 )
 
 CORRECTED = V1.corrected(
+    revision="2",
     task=f"{TASK} A wrong answer is a false positive, and a wrongly empty cell a false negative.",
     metric=Metric("micro-f1-score", f1_of_any),
     errata=("The test examples are in `simplified-nq-test.jsonl`.",),

@@ -1,5 +1,6 @@
 import numpy as np
 
+from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -38,6 +39,7 @@ V1 = Competition(
             "The sample submission is constant, so it has no correlation and is invalid.",
             mended="The sample's values vary.",
         ),
+        published("The pairs are in Google's open Patent Phrase Similarity data set."),
     ),
 )
 

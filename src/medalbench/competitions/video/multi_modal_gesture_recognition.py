@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -98,6 +99,7 @@ V1 = Competition(
             "refused.",
             mended="Errata say what is scored, and how to write it.",
         ),
+        published("The recordings are from ChaLearn's open gesture data set."),
     ),
 )
 

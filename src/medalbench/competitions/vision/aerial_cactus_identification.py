@@ -1,4 +1,4 @@
-from medalbench.competitions._flaws import BOUNDED_AUC
+from medalbench.competitions._flaws import BOUNDED_AUC, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -36,6 +36,7 @@ V1 = Competition(
             mended="Each archive has its folder.",
         ),
         BOUNDED_AUC,
+        published("The images are from the open Cactus Aerial Photos data set."),
     ),
 )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -76,6 +77,7 @@ V1 = Competition(
             "pages lies in `train_cleaned/` under another number, and copying the most similar one scores 0.",
             mended="Pages with the same clean version stay on one side.",
         ),
+        published("The pages are from UCI's open NoisyOffice data set, which has the clean ones."),
     ),
 )
 

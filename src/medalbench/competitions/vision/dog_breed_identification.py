@@ -1,7 +1,6 @@
-from medalbench.competitions._flaws import ANSWERS_PUBLISHED, EPSILON_CLIP, ROWS_NOT_RESCALED, rescaled_rows
+from medalbench.competitions._flaws import EPSILON_CLIP, ROWS_NOT_RESCALED, published, rescaled_rows
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
-from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import KAGGLE_MULTICLASS_LOG_LOSS, MULTICLASS_LOG_LOSS
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.examples import copy_examples
@@ -31,12 +30,7 @@ V1 = Competition(
     answers=AnswerTable("test.csv"),
     prepare=prepare,
     flaws=(
-        Flaw(
-            "published",
-            "The photographs are part of ImageNet, so their labels can be looked up, and models pretrained on it have "
-            "probably seen them.",
-            why_not=ANSWERS_PUBLISHED.why_not,
-        ),
+        published("The photographs are part of ImageNet, so models pretrained on it have probably seen them."),
         ROWS_NOT_RESCALED,
         EPSILON_CLIP,
         ZIPS_ARE_FOLDERS,

@@ -1,4 +1,4 @@
-from medalbench.competitions._flaws import EPSILON_CLIP
+from medalbench.competitions._flaws import EPSILON_CLIP, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -48,6 +48,7 @@ V1 = Competition(
         EPSILON_CLIP,
         Flaw("data", "Every image comes twice, in a folder and in a zip file.", mended="Only the folders are written."),
         misdescribed("The description gives the numbers of images of the original competition."),
+        published("Microsoft distributes the same photographs, sorted into cats and dogs."),
     ),
 )
 

@@ -3,14 +3,17 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from medalbench.competitions._flaws import IDS_JOIN_TO_LABELS, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import Metric
+from medalbench.competitions.steps.aliases import Aliases
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.download import RawPath
 from medalbench.competitions.steps.tables import new_table
 from medalbench.competitions.vision._coco import (
+    Entry,
     by_category,
     joined,
     labelled,
@@ -50,13 +53,14 @@ class FirstGuess(Kind):
 def prepare(ctx: Context) -> None:
     metadata = read_json(ctx.download / "train2019.json", "annotations", "images", "info", "licenses")
     train, test = joined(ctx, [split_long_tail(ctx, group, 0.12) for group in by_category(metadata)])
-    answers = new_table([(example.image["id"], example.category) for example in test], columns=["id", "predicted"])
+    aliases = Aliases(ctx) if ctx.corrected else None
+    test_images = [_as_test_image(example.image, aliases) for example in test]
+    answers = new_table({"id": [image["id"] for image in test_images], "predicted": [one.category for one in test]})
     ctx.private.write_table("answers.csv", answers)
     if not ctx.public.kept:
         return
     ctx.public.write_table(SAMPLE, answers.assign(predicted=654))
 
-    test_images = [example.image | {"file_name": _test_name(example.image["file_name"])} for example in test]
     write_metadata(ctx, "train2019.json", labelled(metadata, train))
     write_metadata(ctx, "test2019.json", without_labels(metadata, test_images))
     ctx.public.write("val2019.json", ctx.download / "val2019.json")
@@ -66,11 +70,18 @@ def prepare(ctx: Context) -> None:
         train_names += [image["file_name"] for image in read_json(ctx.download / "val2019.json", "images")["images"]]
     images = (ctx.download / "train_val2019.tar.gz").unpack()
     _pack(ctx, "train_val2019", {name: images / name for name in train_names})
-    _pack(ctx, "test2019", {_test_name(name): images / name for name in test_names})
+    _pack(
+        ctx, "test2019", {image["file_name"]: images / old for image, old in zip(test_images, test_names, strict=True)}
+    )
 
 
-def _test_name(file_name: str) -> str:
-    return f"test2019/{file_name.rpartition('/')[2]}"
+def _as_test_image(image: Entry, aliases: Aliases | None) -> Entry:
+    if aliases:
+        return image | {
+            "id": aliases.number(image["id"]),
+            "file_name": f"test2019/{aliases.text(image['file_name'])}.jpg",
+        }
+    return image | {"file_name": f"test2019/{image['file_name'].rpartition('/')[2]}"}
 
 
 def _pack(ctx: Context, folder: str, members: Mapping[str, RawPath]) -> None:
@@ -107,10 +118,13 @@ V1 = Competition(
             "The `.tar.gz` files are not gzipped, and their members lack the top folder that `file_name` has.",
             mended="They are named `.tar`, and each member is at its `file_name`.",
         ),
+        IDS_JOIN_TO_LABELS,
+        published("The organisers also released the training images and their species openly."),
     ),
 )
 
 CORRECTED = V1.corrected(
+    revision="2",
     task=f"{TASK} val2019.json labels further images. The two tar files hold each image at its `file_name`.",
     unguessable=True,
     errata=("The images are in `train_val2019.tar` and `test2019.tar`, which are not compressed.",),

@@ -1,12 +1,14 @@
 from dataclasses import replace
 
+from medalbench.competitions._flaws import IDS_JOIN_TO_LABELS, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import MACRO_F1
+from medalbench.competitions.steps.aliases import Aliases
 from medalbench.competitions.steps.context import Context
-from medalbench.competitions.steps.examples import paths_of
 from medalbench.competitions.steps.tables import new_table, read_table, split_by_group
+from medalbench.competitions.vision._camera_traps import under_aliases
 from medalbench.competitions.vision._flaws import HEADER_ERRATUM, WRONG_EXAMPLE_HEADER, misdescribed
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
@@ -18,6 +20,8 @@ def prepare(ctx: Context) -> None:
     train, test = split_by_group(
         ctx, photos.drop_duplicates("id") if ctx.corrected else photos, "location", 0.1, seed=8
     )
+    if ctx.corrected:
+        test = under_aliases(Aliases(ctx), test)
     answers = new_table({"Id": test["id"], "Category": test["category_id"]})
     ctx.private.write_table("answers.csv", answers)
     ctx.private.write_table("test.csv", test)
@@ -27,7 +31,8 @@ def prepare(ctx: Context) -> None:
     if ctx.public.kept:
         images = (ctx.download / "train_images.zip").unpack()
         for side, rows in (("train", train), ("test", test)):
-            ctx.public.pack(f"{side}_images.zip", {name: images / name for name in paths_of(rows, "{id}.jpg")})
+            names = zip(rows["id"], photos["id"][rows.index], strict=True)
+            ctx.public.pack(f"{side}_images.zip", {f"{new}.jpg": images / f"{old}.jpg" for new, old in names})
 
 
 V1 = Competition(
@@ -54,10 +59,13 @@ V1 = Competition(
             "Kaggle's test set came from another region, with other species, so its scores are not comparable.",
             why_not="Only the photographs from California have labels.",
         ),
+        IDS_JOIN_TO_LABELS,
+        published("The photographs are from the open Caltech Camera Traps data set."),
     ),
 )
 
 CORRECTED = V1.corrected(
+    revision="2",
     contract=replace(V1.contract, rows="exact"),
     errata=(HEADER_ERRATUM, "The test photographs are from the same region as the training ones, at other locations."),
 )

@@ -2,13 +2,16 @@ from collections import Counter
 
 import numpy as np
 
+from medalbench.competitions._flaws import IDS_JOIN_TO_LABELS, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import ACCURACY
+from medalbench.competitions.steps.aliases import Aliases
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.examples import copy_examples
 from medalbench.competitions.steps.tables import new_table
+from medalbench.competitions.vision._camera_traps import under_aliases
 from medalbench.competitions.vision._coco import read_json
 from medalbench.competitions.vision._flaws import HEADER_ERRATUM, WRONG_EXAMPLE_HEADER
 from medalbench.submissions.contract import Contract
@@ -28,22 +31,26 @@ def prepare(ctx: Context) -> None:
     is_test = images["location"].isin(_test_sites(ctx, Counter(images["location"])))
     train, test = images[~is_test], images[is_test]
     train_labels, test_labels = (annotations[annotations["image_id"].isin(part["id"])] for part in (train, test))
+    if ctx.corrected:
+        aliases = Aliases(ctx)
+        test, test_labels = under_aliases(aliases, test), aliases.replace(test_labels, "image_id")
+    train, test = (part.assign(original=images["id"]) for part in (train, test))
 
     answers = new_table({"Id": test_labels["image_id"], "Category": test_labels["category_id"]})
     ctx.private.write_table("answers.csv", answers)
     guesses = np.random.RandomState(0).randint(0, 676, len(answers))
     ctx.public.write_table("sample_submission.csv", answers.assign(Category=guesses))
     for name, original, lists in (
-        (TRAIN, source, {"annotations": train_labels, "images": train}),
-        (TEST, test_source, {"images": test}),
+        (TRAIN, source, {"annotations": train_labels, "images": train.drop(columns="original")}),
+        (TEST, test_source, {"images": test.drop(columns="original")}),
     ):
         categories = new_table(original["categories"])
         if ctx.corrected:
             categories["count"] = categories["id"].map(Counter(train_labels["category_id"]))
         records = {key: table.to_dict("records") for key, table in (lists | {"categories": categories}).items()}
         ctx.public.write_json(name, records | {"info": original["info"]})
-    _write_detections(ctx, set(images["id"]))
-    copy_examples(ctx, train, test, "{side}/{id}.jpg")
+    _write_detections(ctx, {old: new for part in (train, test) for old, new in part[["original", "id"]].to_numpy()})
+    copy_examples(ctx, train, test, "{side}/{original}.jpg", test_pattern="{side}/{id}.jpg")
 
 
 def _test_sites(ctx: Context, images_at: Counter[int]) -> list[int]:
@@ -60,12 +67,14 @@ def _test_sites(ctx: Context, images_at: Counter[int]) -> list[int]:
     return test
 
 
-def _write_detections(ctx: Context, shipped: set[str]) -> None:
+def _write_detections(ctx: Context, shipped: dict[str, str]) -> None:
+    """`shipped` has the public id of each photograph, by its id in the download."""
     if not ctx.corrected:
         ctx.public.write(DETECTIONS, ctx.download / DETECTIONS)
     elif ctx.public.kept:
         found = read_json(ctx.download / DETECTIONS, "images")
-        ctx.public.write_json(DETECTIONS, found | {"images": [row for row in found["images"] if row["id"] in shipped]})
+        rows = [row | {"id": shipped[row["id"]]} for row in found["images"] if row["id"] in shipped]
+        ctx.public.write_json(DETECTIONS, found | {"images": sorted(rows, key=lambda row: row["id"])})
 
 
 V1 = Competition(
@@ -86,7 +95,9 @@ V1 = Competition(
         ),
         Flaw("data", "The detector's file lists images that are not there.", mended="They are left out."),
         WRONG_EXAMPLE_HEADER,
+        IDS_JOIN_TO_LABELS,
+        published("The photographs are from the open WCS Camera Traps data set."),
     ),
 )
 
-CORRECTED = V1.corrected(errata=(HEADER_ERRATUM,))
+CORRECTED = V1.corrected(revision="2", errata=(HEADER_ERRATUM,))

@@ -1,4 +1,4 @@
-from medalbench.competitions._flaws import EPSILON_CLIP, ROWS_NOT_RESCALED, rescaled_rows
+from medalbench.competitions._flaws import EPSILON_CLIP, ROWS_NOT_RESCALED, published, rescaled_rows
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -54,6 +54,7 @@ V1 = Competition(
             why_not="There are only 990 labelled leaves.",
         ),
         Flaw("text", "The description spells the features with an underscore.", mended="An erratum has their names."),
+        published("The leaves are from UCI's open data set of one hundred plant species."),
     ),
 )
 

@@ -1,3 +1,4 @@
+from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.metric import ACCURACY
@@ -29,6 +30,7 @@ V1 = Competition(
     flaws=(
         ORDER_REVEALS_CLASS,
         misdescribed("The description gives the numbers of images of the original competition."),
+        published("The photographs are from the open Paddy Doctor data set."),
     ),
 )
 

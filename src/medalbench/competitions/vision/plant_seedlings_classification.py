@@ -1,3 +1,4 @@
+from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.metric import MICRO_F1, Metric
@@ -33,6 +34,7 @@ V1 = Competition(
     flaws=(
         ORDER_REVEALS_CLASS,
         misdescribed("The description lists tables that do not exist, and asks for a probability."),
+        published("The images are from Aarhus University's open Plant Seedlings data set."),
     ),
 )
 

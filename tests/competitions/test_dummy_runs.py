@@ -10,7 +10,7 @@ from tests.support.packs import KAGGLE_IDS, Pack
 @pytest.mark.slow
 def test_dummy_is_graded_on_every_miniature(tmp_path):
     need_program("bwrap")
-    [data] = {Pack(competition_id).prepared().folder.parents[1] for competition_id in KAGGLE_IDS}
+    [data] = {Pack(competition_id).prepared("corrected").folder.parents[1] for competition_id in KAGGLE_IDS}
 
     run = medalbench.run(
         KAGGLE_IDS, agent="dummy", sandbox="bubblewrap", workers=2, data_dir=data, out=tmp_path / "run"

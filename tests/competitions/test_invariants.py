@@ -8,10 +8,12 @@ import random
 import shutil
 from dataclasses import replace
 
+import msgspec
 import pytest
 
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.task import task_of
+from medalbench.core.files import write_record
 from medalbench.data.layout import DataDir
 from medalbench.grading import Grader
 from tests.support.specimens import EDITIONS, SPECIMENS, for_each_specimen, read_rows, write_rows
@@ -145,9 +147,10 @@ def grader_with_other_labels(specimen, folder):
         return blind
     copy = DataDir(folder).locate(competition)
     shutil.copytree(specimen.prepared.private, copy.private)
-    shutil.copy(specimen.prepared.folder / "manifest.json", copy.folder)
     names = [competition.answers.names.get(name, name) for name in specimen.contract.columns]
     write_rows(copy.answers_file, with_labels_moved(specimen, read_rows(copy.answers_file), names))
+    digest = copy.digest_of_answers(competition.revision)
+    write_record(copy.folder / "manifest.json", msgspec.structs.replace(specimen.prepared.manifest, digest=digest))
     return Grader(competition, folder)
 
 

@@ -51,7 +51,7 @@ def test_corrected_is_the_default_and_has_a_revision(data):
 def test_a_run_on_data_of_v1_alone_is_refused_with_both_ways_on():
     prepare(PATENTS, *V1)
 
-    done = call("run", "-c", PATENTS, *CORRECTED, "--agent", "dummy", "--sandbox", "none", "--out", "run")
+    done = call("run", "-c", PATENTS, "--agent", "dummy", "--sandbox", "none", "--out", "run")
 
     assert done.returncode == 2 and "--edition v1" in done.stderr and f"medalbench prepare -c {PATENTS}" in done.stderr
 

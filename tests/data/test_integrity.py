@@ -9,7 +9,7 @@ from medalbench.catalog import Catalog
 from medalbench.data.integrity import DamagedDataError, check_data
 from medalbench.data.layout import DataDir
 from tests.support.cli import call
-from tests.support.downloads import SPACESHIP, tree, write_downloads
+from tests.support.downloads import SPACESHIP, small_download, tree, write_downloads
 from tests.support.packs import Pack
 
 PREPARE = ["prepare", "-c", SPACESHIP, "--source", "zips", "--skip-verification"]
@@ -77,6 +77,21 @@ def test_a_run_is_not_regraded_or_verified_on_changed_answers(folder, tmp_path):
     assert regraded.returncode and "differ from the manifest" in regraded.stderr
     assert "is damaged" in verified.stdout + verified.stderr and "another result" not in verified.stdout
     assert tree(tmp_path / "run") == stored
+
+
+@pytest.mark.slow
+def test_a_run_is_not_regraded_on_another_test_set(folder, tmp_path):
+    assert "note: Agents get a brief" in call(*RUN).stderr
+    (tmp_path / f"zips/{SPACESHIP}.zip").write_bytes(small_download(SPACESHIP, seed=1))
+    call(*PREPARE, "--data-dir", "other")
+
+    assert "not the test set that the run began with" in call("regrade", "run", "--data-dir", "other").stderr
+
+
+def test_the_official_description_is_given_or_refused(folder, tmp_path):
+    done = call(*RUN, "--description", "official")
+
+    assert done.returncode == 2 and "--reference-dir" in done.stderr and not (tmp_path / "run").exists()
 
 
 def test_unverified_data_is_marked_also_without_a_manifest(folder):

@@ -131,6 +131,7 @@ def test_exit_statuses(data):
 @pytest.mark.parametrize("answers", ["", "id,progression\n", "id,progression\n1,secret\n", "id,progression\n1,\n"])
 def test_damaged_answers_are_our_fault_and_are_not_quoted(data, tmp_path, answers):
     (data / ID / "prepared/private/test.csv").write_text(answers)
+    (data / ID / "prepared/manifest.json").unlink()
     (tmp_path / "one.csv").write_text("id,progression\n1,2\n")
 
     result = Grader(Catalog().get(ID), data).grade(tmp_path / "one.csv")

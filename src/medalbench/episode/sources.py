@@ -9,7 +9,8 @@ from medalbench.catalog.own import answer_paths
 from medalbench.competitions.competition import Competition
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.files import DamagedFileError
-from medalbench.core.text import counted
+from medalbench.core.progress import tell
+from medalbench.core.text import counted, listed
 from medalbench.data.descriptions import describe, require_official
 from medalbench.data.integrity import DamagedDataError, check_data
 from medalbench.data.layout import DataDir, NotPreparedError, Prepared
@@ -69,6 +70,15 @@ class Sources:
         """For a user who asked for them by name, so that the brief may not stand in."""
         for competition in map(self.competition, self._identity.competitions):
             require_official(self._data.locate(competition))
+
+    def tell_of_briefs(self, records: Mapping[str, CompetitionRecord]) -> None:
+        """Say where the brief stands in for an official description that was never fetched."""
+        briefs = [name for name, one in records.items() if one.description == "brief" and one.medal_source == "kaggle"]
+        if briefs and self._identity.description == "official":
+            tell(
+                f"note: Agents get a brief in place of the official description of {listed(briefs)}. "
+                "To fetch it, repeat `medalbench prepare` online or with --reference-dir."
+            )
 
     def _current(self, competition_id: str) -> Prepared:
         prepared = self.prepared(competition_id)

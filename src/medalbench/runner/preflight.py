@@ -27,6 +27,10 @@ def check_inputs(spec: Spec, config: RunConfig) -> dict[str, CompetitionRecord]:
     sources = Sources(spec)
     sources.prepare_own()
     competitions = sources.records()
+    if config.description is None:
+        sources.tell_of_briefs(competitions)
+    elif spec.identity.description == "official":
+        sources.require_official_descriptions()
     check_keys(spec)
     install_missing(spec, load_agent(config.agent).source if spec.agent.install else None)
     return competitions

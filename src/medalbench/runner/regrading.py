@@ -40,7 +40,7 @@ def regrade(run: Run, config: RunConfig, say: Callable[[str], None], *, trust: b
     for attempt in run.attempts:
         if attempt.finished:
             finished.setdefault(attempt.competition_id, []).append(attempt)
-    digests = {name: _answers_digest(sources, run, name, say) for name in finished}
+    digests = {name: _answers_digest(sources, run, attempts[0]) for name, attempts in finished.items()}
     regraded = []
     for number, (name, attempts) in enumerate(finished.items(), 1):
         say(f"Grading {name} ({number} of {len(finished)}).")
@@ -49,16 +49,24 @@ def regrade(run: Run, config: RunConfig, say: Callable[[str], None], *, trust: b
     return regraded
 
 
-def _answers_digest(sources: Sources, run: Run, competition_id: str, say: Callable[[str], None]) -> str:
-    manifest, then = sources.prepared(competition_id, public=False).manifest, run.record.competitions[competition_id]
-    if manifest.split_key_digest != then.split_key_digest:
+def _answers_digest(sources: Sources, run: Run, attempt: Attempt) -> str:
+    """A submission belongs to the test set that it was made for. An own competition's settings may have changed."""
+    name = attempt.competition_id
+    prepared, then = sources.prepared(name, public=False), run.record.competitions[name]
+    if prepared.manifest.split_key_digest != then.split_key_digest:
         raise UsageError(
-            f"{competition_id} is prepared with another split than the run's.",
+            f"{name} is prepared with another split than the run's.",
             "Give a --data-dir that was prepared with the run's --split-key.",
         )
-    if manifest.digest != then.data_digest:
-        say(f"The answers of {competition_id} have changed since the run began. The new grades record that.")
-    return manifest.digest
+    revision = attempt.result.grade.revision if attempt.result else None
+    if then.data_digest != prepared.manifest.digest and not (
+        prepared.competition.source and then.data_digest == prepared.digest_of_answers(revision)
+    ):
+        raise UsageError(
+            f"The data in {prepared.folder} is not the test set that the run began with.",
+            "Give the first one's --data-dir. Data that `prepare` replaced is in .earlier/ of the data directory.",
+        )
+    return prepared.manifest.digest
 
 
 def _regrade(attempt: Attempt, grader: GuardedGrader, data_digest: str) -> Regraded:

@@ -3,7 +3,7 @@
 import csv
 from functools import partial
 
-from medalbench.competitions._flaws import MISSING_WORDS_ERASED
+from medalbench.competitions._flaws import MISSING_WORDS_ERASED, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -53,6 +53,7 @@ def normalization(language: str, prefix: str, *flaws: Flaw) -> Competition:
             MISSING_WORDS_ERASED,
             Flaw("text", "The description names files that do not exist.", mended="An erratum has their names."),
             *flaws,
+            published("Google released the sentences with their spoken forms as an open data set."),
         ),
     )
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from medalbench.competitions._flaws import MISSING_WORDS_ERASED
+from medalbench.competitions._flaws import MISSING_WORDS_ERASED, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -64,6 +64,7 @@ V1 = Competition(
         ),
         MISSING_WORDS_ERASED,
         Flaw("sample", "The sample submission repeats every title and body.", mended="It has `Id` and `Tags` alone."),
+        published("The questions are on Stack Exchange, with their tags."),
     ),
 )
 

@@ -1,4 +1,4 @@
-from medalbench.competitions._flaws import MISSING_WORDS_ERASED
+from medalbench.competitions._flaws import MISSING_WORDS_ERASED, published
 from medalbench.competitions.answers import AnswerTable
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
@@ -41,6 +41,7 @@ V1 = Competition(
             mended="The split is by sentence.",
         ),
         MISSING_WORDS_ERASED,
+        published("The phrases are from the open Stanford Sentiment Treebank."),
     ),
 )
 

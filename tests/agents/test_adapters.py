@@ -1,6 +1,6 @@
 """The real scaffolds train a real model on the real spaceship-titanic. Only the language model is scripted.
 
-MLAB runs only with MEDALBENCH_TEST_MLAB=PATH/TO/MLAgentBench.
+OpenHands runs with MEDALBENCH_TEST_OPENHANDS=1, and MLAB with MEDALBENCH_TEST_MLAB=PATH/TO/MLAgentBench.
 """
 
 import json
@@ -10,7 +10,7 @@ import re
 import pytest
 
 from medalbench.gateway.events import Validation
-from tests.support.agent_runs import INSTALLED, SUBMISSION, TRAIN, compete, events_of, titanic_script
+from tests.support.agent_runs import INSTALLED, SUBMISSION, TRAIN, compete, events_of, run_one, titanic_script
 from tests.support.cli import medalbench
 from tests.support.model_server import Fail, ModelServer, Say
 
@@ -64,9 +64,30 @@ def test_aide_keeps_its_best_valid_node(tmp_path):
     assert {request.body["model"] for request in reviewer.requests} == {"judge"}
 
 
+def test_aide_on_the_responses_api_names_no_competition_in_an_obfuscated_task(tmp_path):
+    def model(request):
+        if not request.path.endswith("/responses"):
+            return Fail(404, "This model is only supported in v1/responses.")
+        if "temperature" in request.body:
+            return Fail(400, "Unsupported parameter: 'temperature'.")
+        review = Say("", "submit_review", {"is_bug": False, "summary": "A copy.", "metric": 0.5})
+        return review if request.tools else f"A plan.\n```python\n{copy}\n```"
+
+    copy = "import shutil\nshutil.copy('input/sample_submission.csv', 'working/submission.csv')"
+    flags = ["--agent", "aide", "--description", "obfuscated", "--step-limit", 2, "--set", "agent.search.num_drafts=1"]
+    with ModelServer(model) as provider:
+        attempt = run_one(tmp_path / "run", *flags, provider=provider, model="coder", env=INSTALLED)
+
+    prompts = "\n".join(request.text for request in provider.requests)
+    assert (attempt.result.outcome, attempt.grade.status) == ("finished", "graded")
+    assert "previously developed" in prompts
+    assert not re.findall(r"(?i)kaggle|a competition|this competition|breast-cancer", prompts)
+
+
 @pytest.mark.extended
-@pytest.mark.parametrize("model", ["claude-sonnet-4-5"])
-def test_openhands(tmp_path, model):
+@pytest.mark.parametrize("model", ["tiny", "claude-sonnet-4-5"])
+def test_openhands_goes_on_after_a_plain_message(tmp_path, model):
+    opted_in("MEDALBENCH_TEST_OPENHANDS")
     create = {"command": "create", "path": "/home/code/train.py", "file_text": titanic_script("/home/data", SUBMISSION)}
     script = [
         Say("Write.", "file_editor", create),
@@ -99,6 +120,7 @@ def test_mlab(tmp_path):
         act("Final Answer", final_answer="Done."),
     ]
     with ModelServer(script) as provider:
-        compete(tmp_path / "run", "mlab", provider)
+        compete(tmp_path / "run", "mlab", provider, model="gpt-5-codex")
+    assert all(request.path.endswith("/responses") for request in provider.requests)
     assert "train.csv" in provider.requests[1].text.rpartition("Observation:")[2]
     assert "Submission is valid.\nLeft: " in provider.requests[-1].text

@@ -1,5 +1,7 @@
 """The real coding agents train a model on the real spaceship-titanic, offline. Only the provider is scripted."""
 
+import os
+
 import pytest
 
 from tests.support.agent_runs import TRAIN, compete
@@ -63,3 +65,18 @@ def test_it_is_left_alone_if_asked_or_once_it_only_talks(tmp_path, setting, call
 
     assert len(provider.requests) == calls
     assert (provider.requests[-1].body["reasoning"]["effort"] == "high") == ("high" in setting)
+
+
+@pytest.mark.extended
+@pytest.mark.skipif(
+    not os.environ.get("MEDALBENCH_TEST_ALL_APIS"), reason="takes minutes; set MEDALBENCH_TEST_ALL_APIS"
+)
+@pytest.mark.parametrize("agent", ["opencode", "mini-swe-agent"])
+@pytest.mark.parametrize(
+    ("model", "path"), [("gpt-5.5", "responses"), ("claude-opus-4-6", "messages"), ("gemini-2.5-pro", "Content")]
+)
+def test_an_agent_for_any_model_speaks_its_providers_api(tmp_path, agent, model, path):
+    with ModelServer([shell(agent, TRAIN), shell(agent, "sleep 600")]) as provider:
+        compete(tmp_path / "run", agent, provider, "--step-limit", 1, "--time-limit", "5m", model=model)
+
+    assert all(request.path.endswith(path) for request in provider.requests)

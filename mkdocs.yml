@@ -16,6 +16,7 @@ nav:
       - leaks.md
   - Running agents:
       - agents.md
+      - built-in-agents.md
       - running.md
       - models.md
       - sandboxes.md

@@ -31,6 +31,7 @@ def apart_from_the_user(tmp_path_factory):
             if ours or name.startswith(("KAGGLE_", "OPENAI_", "ANTHROPIC_")):
                 patch.delenv(name)
         patch.setenv("MEDALBENCH_DATA_DIR", str(tmp_path_factory.mktemp("default-data")))
+        patch.setenv("MEDALBENCH_AGENTS_DIR", str(tmp_path_factory.mktemp("installed-agents")))
         patch.setenv("DOCKER_HOST", f"unix://{tmp_path_factory.mktemp('docker')}/no-daemon.sock")
         patch.setenv("MEDALBENCH_OFFLINE", "1")
         yield

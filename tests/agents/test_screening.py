@@ -1,6 +1,7 @@
 """An agent's folder carries no answers into the sandbox."""
 
 import shutil
+import sqlite3
 import zipfile
 from dataclasses import replace
 
@@ -58,6 +59,8 @@ def copied(tmp_path):
         ("all.csv.gz", TABLE.to_csv),
         ("all.zip", TABLE.to_csv),
         ("all.tar.gz", TABLE.to_csv),
+        ("all.pkl", TABLE.to_pickle),
+        ("all.db", lambda path: TABLE.to_sql("flats", sqlite3.connect(path))),
         ("all.xlsx", TABLE.to_excel),
         ("all.jsonl", lambda path: TABLE.to_json(path, orient="records", lines=True)),
         ("all.parquet", lambda path: pl.DataFrame(TABLE.to_dict("list")).write_parquet(path)),

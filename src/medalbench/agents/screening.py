@@ -23,6 +23,10 @@ from medalbench.sandboxes.benchmark_source import is_benchmark_package
 
 _CODE = {".py", ".sh", ".r", ".jl", ".js", ".ts", ".md", ".yaml", ".yml", ".toml"}
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# Searched for the columns' names, and never loaded.
+_UNSTRUCTURED = {".json", ".jsonl", ".ndjson", ".pkl", ".pickle", ".joblib", ".db", ".sqlite", ".sqlite3"}
+_NOT_ALPHANUMERIC = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_MOST_SEARCHED = 2**27
 _HEAD_BYTES = 2**16
 _HEADER_LINES = 20
 _SAMPLE = re.compile(r"(\w+_)?sample_?submission[\w-]*\.(csv|7z|zip)(\.\w+)?", re.IGNORECASE)
@@ -40,7 +44,8 @@ class Screen:
         for prepared in competitions:
             competition = prepared.competition
             keys = set(map(_fold, competition.contract.key_names))
-            for table in (*prepared.public.glob("*.csv"), *prepared.private.glob("*.csv")):
+            labelled = [table for table in prepared.public.glob("*.csv") if not table.name.startswith("test")]
+            for table in (*labelled, *prepared.private.glob("*.csv")):
                 with table.open("rb") as file:
                     names = next(_headers_in_text(file), set())
                 # The table behind a competition may lack the key, which `new` adds.
@@ -86,9 +91,23 @@ class Screen:
         return None
 
     def _competition_of_table(self, name: str, file: IO[bytes]) -> str | None:
-        headers = _headers_of(name, file) if self._headers else ()
+        headers = self._headers_of(name, file) if self._headers else ()
         matches = (match for header in headers for names, match in self._headers.items() if names <= header)
         return next(matches, None)
+
+    def _headers_of(self, name: str, file: IO[bytes]) -> Iterator[set[str]]:
+        """Each set of names that may be the file's columns."""
+        suffix = PurePath(name).suffix.lower()
+        if suffix not in _UNSTRUCTURED:
+            yield from _table_headers(suffix, file)
+            return
+        if "json" in suffix:
+            found = set(map(_fold, re.findall(r'"([^"\n]*)"\s*:', decode_lossy(file.read(_HEAD_BYTES)))))
+        else:
+            content = file.read(_MOST_SEARCHED).lower().translate(None, _NOT_ALPHANUMERIC)
+            found = {column for names in self._headers for column in names if column.encode() in content}
+        # Two names, such as `id` and `label`, stand in many a file that is no table.
+        yield from (set(names) for names in self._headers if len(names) > 2 and names <= found)
 
 
 def folder_kind(folder: Path) -> str | None:
@@ -127,9 +146,7 @@ def _members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
             yield path.stem if suffix in _DECOMPRESSORS else path.name, plain
 
 
-def _headers_of(name: str, file: IO[bytes]) -> Iterator[set[str]]:
-    """Each set of names that may be the file's columns."""
-    suffix = PurePath(name).suffix.lower()
+def _table_headers(suffix: str, file: IO[bytes]) -> Iterator[set[str]]:
     if suffix in (".parquet", ".pq", ".feather", ".arrow"):
         import polars
 
@@ -140,8 +157,6 @@ def _headers_of(name: str, file: IO[bytes]) -> Iterator[set[str]]:
 
         for sheet in openpyxl.load_workbook(file, read_only=True):
             yield from (set(map(_fold, row)) for row in sheet.iter_rows(max_row=_HEADER_LINES, values_only=True))
-    elif suffix in (".json", ".jsonl", ".ndjson"):
-        yield set(map(_fold, re.findall(r'"([^"\n]*)"\s*:', decode_lossy(file.read(_HEAD_BYTES)))))
     elif suffix not in _CODE:
         yield from _headers_in_text(file)
 

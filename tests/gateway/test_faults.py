@@ -67,6 +67,12 @@ def test_an_agent_cannot_have_its_own_words_quoted_as_the_providers(tmp_path):
     assert fault_after(tmp_path, ["Hi", Fail(400, f"Unknown role: {NO_CREDIT}")], NO_CREDIT) is None
 
 
+@pytest.mark.parametrize(("limit", "kind"), [(50, None), (5000, "rate_limit")])
+def test_a_prompt_over_the_whole_limit_is_the_agents_own(tmp_path, limit, kind):
+    fault = fault_after(tmp_path, [Fail(429, headers={"anthropic-ratelimit-input-tokens-limit": limit})], "x" * 400)
+    assert (fault and fault.kind) == kind
+
+
 def test_a_fault_can_be_stored_and_its_clock_stops_with_the_attempt(tmp_path):
     with ModelServer([Fail(503, "down")]) as provider, serve(tmp_path, settings_for(provider)) as served:
         served.chat()

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import math
 import random
 import re
 import time
@@ -96,7 +97,7 @@ class Exchange:
             if self._adds_usage and self.status in (400, 422) and any(f in self.reply.error for f in _ADDED_FIELDS):
                 self._adds_usage = False
                 continue
-            if self._report() != "rate_limit" or response.status != 429:
+            if self._report(response) != "rate_limit" or response.status != 429:
                 return response
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
             wait = _retry_after(response) or pause * random.uniform(0.5, 1)
@@ -107,12 +108,17 @@ class Exchange:
                 await asyncio.wait_for(self._abandoned.wait(), wait)
                 return response
 
-    def _report(self) -> FaultKind | None:
+    def _report(self, response: web.StreamResponse) -> FaultKind | None:
         """Tell the tracker how the call went."""
         if self.status == 200:
             self._faults.succeeded(self.call)
             return None
-        kind = None if self._slow_reader else fault_kind(self.status, self.reply.error, json.dumps(self.body))
+        never_fits = self.status == 429 and self.call.tokens > _token_limit(response)
+        kind = (
+            None
+            if self._slow_reader or never_fits
+            else fault_kind(self.status, self.reply.error, json.dumps(self.body))
+        )
         self._faults.failed(self.call, self.status, self.reply.error, kind)
         return kind
 
@@ -194,7 +200,7 @@ class Exchange:
     def _note_late_error(self) -> None:
         """A provider that has already said 200 reports a failure in the body."""
         if error := self.reply.error:
-            self.status = 502 if _PROVIDERS_OWN_ERROR.search(error) else 429 if _THROTTLED.search(error) else 400
+            self.status = 500 if _PROVIDERS_OWN_ERROR.search(error) else 429 if _THROTTLED.search(error) else 400
             self.billed = any(self.reply.body.get(field) for field in ("choices", "output", "content", "candidates"))
 
     def _failure(self, message: str) -> web.Response:
@@ -216,6 +222,13 @@ class Exchange:
         for spelling in {self._key, escaped, escaped.replace("/", "\\/"), quote(self._key, safe="")}:
             content = content.replace(spelling.encode(), b"[key]")
         return content
+
+
+def _token_limit(response: web.StreamResponse) -> float:
+    """The tokens a minute that the provider says it allows."""
+    names = ("x-ratelimit-limit-tokens", "anthropic-ratelimit-input-tokens-limit")
+    limits = (response.headers.get(name, "") for name in names)
+    return min((int(limit) for limit in limits if limit.isdecimal()), default=math.inf)
 
 
 def _retry_after(response: web.StreamResponse) -> float:

@@ -56,10 +56,6 @@ class ProviderFault(msgspec.Struct, frozen=True, kw_only=True):
     tokens: int = 0
     doubtful: bool = False
 
-    @property
-    def reason(self) -> str:
-        return self.message
-
 
 def fault_kind(status: int, error: str, request: str = "") -> FaultKind | None:
     """What an error says about the provider, or None if it is about the request.

@@ -2,9 +2,10 @@
 
 import httpx
 
+from medalbench.core.text import excerpt
 from medalbench.gateway.apis import GEMINI_APIS, Json
-from medalbench.gateway.client import ModelClient
 from medalbench.gateway.faults import ProviderFault, fault_kind
+from medalbench.gateway.host_proxy import host_proxy
 from medalbench.gateway.replies import Reply
 from medalbench.gateway.routes import ModelRoute
 
@@ -19,7 +20,6 @@ def probe(route: ModelRoute, fault: ProviderFault | None = None) -> ProviderFaul
     Only an answer proves that a provider is up: it may check a request, and list its models, while it is down. So
     when a request is refused for its form, the next form is tried.
     """
-    client = ModelClient(route)
     tokens = min(fault.tokens, _MOST_TOKENS) if fault and fault.kind == "rate_limit" else 0
     requests = _requests(route.name, "Say hi." + " Hi." * tokens)
     if fault:
@@ -27,7 +27,7 @@ def probe(route: ModelRoute, fault: ProviderFault | None = None) -> ProviderFaul
     refusals = []
     for api, body in requests:
         try:
-            response = client.send(api, body, TIMEOUT_SECONDS)
+            response = _send(route, api, body)
         except httpx.HTTPError as error:
             message = f"{route.url} does not answer ({type(error).__name__})."
             return ProviderFault(kind="outage", model=route.name, message=message)
@@ -35,7 +35,8 @@ def probe(route: ModelRoute, fault: ProviderFault | None = None) -> ProviderFaul
         reply.read_whole(response.content)
         if response.status_code == 200 and not reply.error:
             return None
-        message = f"{route.url} {client.describe(response)}"
+        text = response.text.replace(route.key(), "[key]") if route.key() else response.text
+        message = f"{route.url} answered {response.status_code}: {excerpt(text, 200)}."
         kind = fault_kind(response.status_code, response.text)
         if kind:
             advice = f" {route.key_advice}" if response.status_code == 401 else ""
@@ -43,6 +44,14 @@ def probe(route: ModelRoute, fault: ProviderFault | None = None) -> ProviderFaul
         refusals.append((response.status_code, message))
     unknown_model = all(status in (403, 404) for status, _ in refusals)
     return ProviderFault(kind="account" if unknown_model else "outage", model=route.name, message=refusals[0][1])
+
+
+def _send(route: ModelRoute, api: str, body: Json) -> httpx.Response:
+    url = route.endpoint(api)
+    headers = route.headers(api) | ({"anthropic-version": "2023-06-01"} if api == "messages" else {})
+    # With a transport of its own, the client takes no proxy from the variables, as it would for loopback too.
+    with httpx.Client(transport=httpx.HTTPTransport(proxy=host_proxy(url)), timeout=TIMEOUT_SECONDS) as client:
+        return client.post(url, json=body, headers=headers)
 
 
 def _requests(model: str, text: str) -> list[tuple[str, Json]]:

@@ -333,10 +333,8 @@ def test_an_extra_download_is_fetched_from_its_own_address(kaggle, tmp_path):
     assert (data.require(competition).private / "note.txt").read_text() == "from elsewhere"
 
 
-def test_notebooks_are_listed_across_pages(kaggle):
+def test_a_notebook_is_fetched_by_its_name(kaggle):
     blob = {"source": "print(1)", "language": "python", "kernelType": "script"}
-    kaggle.notebooks = {f"owner/notebook-{number}": blob for number in range(70)}
-    client = KaggleClient()
+    kaggle.notebooks = {f"owner/notebook-{number}": blob for number in range(5)}
 
-    assert client.top_notebooks(SPACESHIP, 50) == list(kaggle.notebooks)[:50]
-    assert client.notebook_source("owner/notebook-3").source == "print(1)"
+    assert KaggleClient().notebook_source("owner/notebook-3").source == "print(1)"

@@ -300,7 +300,7 @@ def test_edits_to_the_zip_itself_are_named(tmp_path):
         "start.json: This file is listed",
         "agent/start.sh: This file was changed",
         "seed-0/a: This file was added",
-        "x/seed-0: This attempt has files, and is left out",
+        "x/seed-0/a: This file is no part of a run's record, or its attempt is left out",
     ):
         assert expected in problems
 

@@ -90,9 +90,6 @@ class _Handler(BaseHTTPRequestHandler):
         teams = [{"teamId": team, "score": str(score)} for team, score in enumerate(scores, 1)]
         self.reply_page("submissions", teams, body, 200)
 
-    def list_kernels(self, kaggle, body):
-        self.reply_page("kernels", [{"ref": ref} for ref in kaggle.notebooks], body, 20)
-
     def get_kernel(self, kaggle, body):
         self.reply_json({"blob": kaggle.notebooks[f"{body['userName']}/{body['kernelSlug']}"]})
 
@@ -159,6 +156,5 @@ _METHODS = {
     "competitions.CompetitionApiService/ListCompetitionPages": _Handler.list_competition_pages,
     "competitions.CompetitionApiService/GetLeaderboard": _Handler.get_leaderboard,
     "competitions.CompetitionApiService/DownloadDataFiles": _Handler.download_data_files,
-    "kernels.KernelsApiService/ListKernels": _Handler.list_kernels,
     "kernels.KernelsApiService/GetKernel": _Handler.get_kernel,
 }

@@ -56,7 +56,7 @@ class Auditor:
                 evidence = evidence_of(attempt)
                 jobs.append((attempt, evidence, set() if again else _checks_done(attempt, evidence.try_number)))
             except (DamagedFileError, OSError) as error:
-                yield AttemptId(attempt.competition_id, attempt.seed), AuditSummary(trouble=str(error))
+                yield attempt.id, AuditSummary(trouble=str(error))
         covered = [(one, {files for files, basis in done if basis == rules.basis}) for _, one, done in jobs]
         with rules.check_all(covered) as results:
             for (attempt, evidence, done), result in zip(jobs, results, strict=True):
@@ -141,7 +141,7 @@ def stored_summary(attempt: Attempt) -> Audited:
     summary = (
         load_audit_summary(attempt.directory.path, attempt.result.try_number) if attempt.result else AuditSummary()
     )
-    return AttemptId(attempt.competition_id, attempt.seed), summary
+    return attempt.id, summary
 
 
 def _trouble_of(audit: Audit) -> str | None:

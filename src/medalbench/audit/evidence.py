@@ -133,7 +133,7 @@ def evidence_of(attempt: Attempt) -> Evidence:
         for path in (files.events, files.end, files.trajectory)
     )
     sources = tuple(source for place in places for source in sources_in(place, run))
-    return Evidence(AttemptId(attempt.competition_id, attempt.seed), files.number, sources, events, result, trajectory)
+    return Evidence(attempt.id, files.number, sources, events, result, trajectory)
 
 
 def sources_in(place: Path, root: Path | None = None) -> Iterator[Source]:

@@ -14,9 +14,9 @@ def one_line(text: str) -> str:
 
 
 def finding_lines(attempts: Mapping[AttemptId, AuditSummary]) -> Iterator[str]:
-    for name, attempt in attempts.items():
+    for key, attempt in attempts.items():
         if attempt.findings:
-            yield one_line(str(name)) + (": DISQUALIFIED" if attempt.disqualified else "")
+            yield one_line(key.name) + (": DISQUALIFIED" if attempt.disqualified else "")
             yield from (one_line(line) for finding in attempt.findings for line in _describe(finding))
             yield ""
 

@@ -73,10 +73,11 @@ class Grade(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class AttemptId(msgspec.Struct, frozen=True, order=True):
-    """One competition and one seed. As text, it is the attempt's name."""
+    """One competition and one seed."""
 
     competition_id: str
     seed: int
 
-    def __str__(self) -> str:
+    @property
+    def name(self) -> str:
         return f"{self.competition_id}/seed-{self.seed}"

@@ -14,7 +14,7 @@ from typing import Self
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.files import file_digest
 from medalbench.core.masking import Masker
-from medalbench.core.records import Grade, Verdict
+from medalbench.core.records import AttemptId, Grade, Verdict
 from medalbench.episode.grading import GuardedGrader, grade_snapshots, grade_submission
 from medalbench.episode.records import Artifacts, Collected, Ending, Evidence, Fault, Snapshot, StopReason, now
 from medalbench.episode.spec import GIB, CompetitionRecord, Share, Spec
@@ -124,7 +124,7 @@ class Episode:
             self.artifacts.events,
             validate=self._validate_upload,
             mask=self._mask.text,
-            attempt_id=f"{name}/seed-{self.seed}",
+            attempt_id=AttemptId(name, self.seed).name,
             **vars(spending),
         )
         self._gateway = self._running.enter_context(gateway)

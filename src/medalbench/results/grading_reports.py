@@ -126,7 +126,7 @@ def _with_known_thresholds(evaluation: Evaluation, catalog: Catalog) -> Evaluati
         thresholds = (competition.facts.thresholds if competition else None) or thresholds_in(stated)
         attempt = with_medals(stated, thresholds) if thresholds else stated
         if (attempt.verdict, attempt.above_median) != (stated.verdict, stated.above_median):
-            misgraded.append(f"{attempt.id}: stated as {stated.verdict}, counted as {attempt.verdict}")
+            misgraded.append(f"{attempt.id.name}: stated as {stated.verdict}, counted as {attempt.verdict}")
         attempts.append(attempt)
     return replace(evaluation, attempts=tuple(attempts), misgraded=tuple(misgraded))
 

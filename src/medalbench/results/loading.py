@@ -10,7 +10,7 @@ from medalbench.catalog import Catalog, Selection
 from medalbench.catalog.selection import split_names
 from medalbench.core.errors import UsageError
 from medalbench.core.files import write_atomically
-from medalbench.core.records import AttemptId, Edition, Grade
+from medalbench.core.records import Edition, Grade
 from medalbench.data.layout import DataDir
 from medalbench.results.comparison import Comparison, compare
 from medalbench.results.evaluation import Evaluation, GradedAttempt, conditions, refuse_mixed, setup_of_run
@@ -114,7 +114,7 @@ def evaluation_of_run(run: Run) -> Evaluation:
         competitions=(),
         seeds=run.identity.seeds,
         attempts=tuple(_graded(attempt, result, grade) for attempt, result, grade in ended if result and grade),
-        stored={AttemptId(attempt.competition_id, attempt.seed): attempt for attempt in run.attempts},
+        stored={attempt.id: attempt for attempt in run.attempts},
         damage=tuple(damage for attempt in run.attempts for damage in attempt.damage),
         data=run.record.competitions,
         data_dir=run.record.spec.placement.data_dir,

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from medalbench.core.quantities import format_duration
+from medalbench.core.quantities import format_dollars, format_duration
 from medalbench.core.text import counted, printable
 from medalbench.store.status import UNDER_WAY, AttemptStatus, RunStatus
 
@@ -49,7 +49,9 @@ def summary(status: RunStatus) -> str:
     if status.finished:
         parts.append(counted(sum(row.medal is not None for row in status.attempts), "medal"))
     if status.tokens:
-        parts.append(f"{status.tokens:,} tokens, {'cost unknown' if status.cost is None else _dollars(status.cost)}")
+        parts.append(
+            f"{status.tokens:,} tokens, {'cost unknown' if status.cost is None else format_dollars(status.cost)}"
+        )
     if status.seconds_left:
         parts.append(f"{'about' if status.finished else 'up to'} {format_duration(status.seconds_left)} left")
     return "; ".join(parts) + "."
@@ -90,7 +92,7 @@ def _table(rows: Sequence[AttemptStatus]) -> list[str]:
         "try": [str(row.tries) if row.tries > 1 else "" for row in rows],
         "time": [format_duration(row.seconds) if row.seconds else "" for row in rows],
         "tokens": [f"{row.tokens:,}" if row.tokens else "" for row in rows],
-        "cost": ["" if row.cost is None else _dollars(row.cost) for row in rows],
+        "cost": ["" if row.cost is None else format_dollars(row.cost) for row in rows],
         "result": [_verdict(row) for row in rows],
     }
     padded = []
@@ -107,10 +109,6 @@ def _verdict(row: AttemptStatus) -> str:
         return f"score {row.score:.10g}, {row.medal or 'no medal'}"
     words = {"missing": "no submission", "invalid": "invalid submission", "error": "not graded"}
     return words.get(row.status or "", "")
-
-
-def _dollars(cost: float) -> str:
-    return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.2g}"
 
 
 def _one_line(text: str) -> str:

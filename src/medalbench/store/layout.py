@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from medalbench.core.files import write_record
+from medalbench.core.records import AttemptId
 from medalbench.episode.records import Artifacts
 
 SPARE_RECORD = ".run.json.spare"
@@ -55,7 +56,7 @@ class AttemptDir:
 
     @property
     def name(self) -> str:
-        return f"{self.competition_id}/seed-{self.seed}"
+        return AttemptId(self.competition_id, self.seed).name
 
     @property
     def path(self) -> Path:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from medalbench.core.errors import UsageError, unknown_name
 from medalbench.core.files import DamagedFileError, decode_record, read_record
-from medalbench.core.records import Grade
+from medalbench.core.records import AttemptId, Grade
 from medalbench.episode.records import Snapshot
 from medalbench.episode.spec import MOST_ATTEMPTS, Identity
 from medalbench.store.layout import SPARE_RECORD, AttemptDir, TryDir, names_in, numbered_files, try_numbers
@@ -36,6 +36,10 @@ class Attempt:
     @property
     def seed(self) -> int:
         return self.directory.seed
+
+    @property
+    def id(self) -> AttemptId:
+        return AttemptId(self.competition_id, self.seed)
 
     @property
     def name(self) -> str:

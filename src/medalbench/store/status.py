@@ -8,7 +8,7 @@ from statistics import fmean
 
 import msgspec
 
-from medalbench.core.records import Grade, Status
+from medalbench.core.records import AttemptId, Grade, Status
 from medalbench.gateway.events import Usage
 from medalbench.store.layout import TryDir
 from medalbench.store.locks import has_runner, is_alive
@@ -20,11 +20,9 @@ UNDER_WAY = ("queued", "running", "grading")
 UNFINISHED = ("waiting", *UNDER_WAY, "interrupted", "harness_error", "damaged")
 
 
-class AttemptStatus(msgspec.Struct, frozen=True, kw_only=True):
+class AttemptStatus(AttemptId, frozen=True, kw_only=True):
     """`seconds` is the latest try's. `tokens` and `cost` are what all its tries spent."""
 
-    competition_id: str
-    seed: int
     state: str
     detail: str = ""
     tries: int = 0
@@ -35,10 +33,6 @@ class AttemptStatus(msgspec.Struct, frozen=True, kw_only=True):
     score: float | None = None
     medal: str | None = None
     outage: bool = False
-
-    @property
-    def name(self) -> str:
-        return f"{self.competition_id}/seed-{self.seed}"
 
 
 class RunStatus(msgspec.Struct, frozen=True, kw_only=True):

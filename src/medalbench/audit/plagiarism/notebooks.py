@@ -1,7 +1,6 @@
 """Python from scripts and notebooks, and the public notebooks that an attempt's code is compared with."""
 
 import json
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from medalbench.core.files import file_digest, write_atomically
 from medalbench.core.progress import tell
 from medalbench.core.quantities import format_size
 from medalbench.core.text import counted, decode_lossy
+from medalbench.data.downloads import is_offline
 from medalbench.data.layout import DataDir
 from medalbench.data.texts import Texts
 from medalbench.store.files import name_of
@@ -116,7 +116,7 @@ class _KaggleNotebooks:
 
     def __init__(self, data_dir: DataDir) -> None:
         self._data_dir = data_dir
-        self._failure = "MEDALBENCH_OFFLINE is set, and no --notebooks" if _is_offline() else ""
+        self._failure = "MEDALBENCH_OFFLINE is set, and no --notebooks" if is_offline() else ""
 
     def corpus(self, competition_id: str) -> Corpus:
         if competition_id not in recorded_facts():
@@ -168,7 +168,3 @@ class _KaggleNotebooks:
         if not path.is_file() or file_digest(path) != prepared.competition.facts.texts.get(_PINNED_LIST):
             raise MedalbenchError(f"The list of notebooks is not at hand. {' '.join(warnings[:1])}")
         return path.read_text(encoding="utf-8").split()
-
-
-def _is_offline() -> bool:
-    return os.environ.get("MEDALBENCH_OFFLINE", "").lower() not in ("", "0", "false", "no", "off")

@@ -51,15 +51,15 @@ def command(
 
     attempts = {}
     with counting("Auditing", total) as advance:
-        for name, summary in work:
-            attempts[name] = summary
+        for key, summary in work:
+            attempts[key] = summary
             advance()
     attempts = dict(sorted(attempts.items()))
-    rows = [asdict(name) | asdict(summary) for name, summary in attempts.items()]
+    rows = [asdict(key) | asdict(summary) for key, summary in attempts.items()]
     print(to_json({"attempts": rows}) if json else "\n".join([*finding_lines(attempts), *summary_lines(attempts)]))
 
     if run.is_dir() and any(finding.state == "open" for one in attempts.values() for finding in one.findings):
         tell(f"Decide on each open finding with: medalbench review {run} ID --confirm|--clear --reason TEXT")
-    if troubles := [one_line(f"{name}: {one.trouble}") for name, one in attempts.items() if one.trouble]:
+    if troubles := [one_line(f"{key.name}: {one.trouble}") for key, one in attempts.items() if one.trouble]:
         tell("\n".join(troubles))
         raise typer.Exit(1)

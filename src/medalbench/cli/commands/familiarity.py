@@ -34,8 +34,16 @@ def command(
 
     With --run, the edition is the run's, and so are the competitions unless some are selected.
     """
-    from medalbench.audit.familiarity.output import plot_format, study_lines, write_plot
-    from medalbench.audit.familiarity.study import Study, correlate, documents_of, measure, with_performance
+    from medalbench.audit.familiarity.study import (
+        Study,
+        correlate,
+        documents_of,
+        measure,
+        plot_format,
+        study_lines,
+        with_performance,
+        write_plot,
+    )
     from medalbench.data.layout import DataDir
     from medalbench.results.loading import load_evaluations
 

@@ -109,17 +109,6 @@ class KaggleClient:
         """Ask for the file's address once, and again only if it expires: each such call spends download quota."""
         download_zip(lambda: self._download_link(slug), target, on_progress)
 
-    def top_notebooks(self, slug: str, count: int) -> list[str]:
-        """The most voted notebooks, as `owner/slug`."""
-        query = {"competition": slug, "sortBy": "VOTE_COUNT", "group": "EVERYONE", "pageSize": min(count, 100)}
-        query |= {"language": "all", "kernelType": "all", "outputType": "all"}
-        refs: dict[str, None] = {}
-        for page in _pages(self._kernels.list_kernels, self._kernel_types.ApiListKernelsRequest.from_dict(query)):
-            refs |= dict.fromkeys(kernel.ref for kernel in page.kernels if kernel.ref)
-            if len(refs) >= count or not page.kernels:
-                break
-        return list(refs)[:count]
-
     def notebook_source(self, ref: str) -> Notebook:
         owner, _, slug = ref.partition("/")
         request = self._kernel_types.ApiGetKernelRequest.from_dict({"userName": owner, "kernelSlug": slug})

@@ -15,7 +15,7 @@ from medalbench.exports.bundles.unpacking import Inspection
 from medalbench.gateway.events import read_usage
 from medalbench.runner.preset import departures
 from medalbench.store.files import lasting_files, name_of, tries_of
-from medalbench.store.layout import TryDir, names_in, numbered_files, try_numbers
+from medalbench.store.layout import TryDir, numbered_files
 from medalbench.store.reader import Attempt, Run, read_if_whole
 from medalbench.store.records import Plan, Result, Start
 from medalbench.store.reviews import Audit, AuditFinding, Review, load_records, summarise_audits
@@ -54,11 +54,8 @@ def check_setup(bundle: Inspection, run: Run) -> None:
         bundle.problem("run.json", "The set-up lists a competition twice.")
     if agent_digest(_of_the_agent(bundle.digests), _of_the_agent(bundle.manifest.links)) != identity.agent.digest:
         bundle.mismatch("agent", "These are not the agent's files that the run started with.", run.path / "agent")
-    present = {"/".join(name.split("/")[1:3]) for name in bundle.digests if name.startswith("attempts/")}
-    for name in sorted(present - {attempt.name for attempt in run.attempts}):
-        bundle.problem(name, "This attempt has files, and is left out of the set-up and the figures.")
     for name in sorted(bundle.digests.keys() - {name_of(path, run.path) for path in lasting_files(run)}):
-        bundle.problem(name, "This file is no part of a run's record, and `bundle` never packs it.")
+        bundle.problem(name, "This file is no part of a run's record, or its attempt is left out of the set-up.")
     _check_departures(bundle, run)
     _check_for_copies(bundle, run)
 
@@ -90,8 +87,8 @@ def check_attempt(bundle: Inspection, run: Run, attempt: Attempt) -> None:
         )
     if result is None or files is None:
         return
-    if (result.competition_id, result.seed) != (attempt.competition_id, attempt.seed):
-        bundle.problem(attempt.name, f"Its result is that of {AttemptId(result.competition_id, result.seed)}.")
+    if (stated := AttemptId(result.competition_id, result.seed)) != attempt.id:
+        bundle.problem(attempt.name, f"Its result is that of {stated.name}.")
     if result.identity_digest != run.record.identity_digest:
         bundle.problem(attempt.name, "Its result was made under another set-up than the one in run.json.")
     limits = run.identity.limits
@@ -109,7 +106,7 @@ def _check_history(bundle: Inspection, attempt: Attempt, result: Result, files: 
     """Every try but the last was given up for a recorded reason, and numbered records have no gaps."""
     if read_if_whole(files.end, Result) != result:
         bundle.problem(attempt.name, f"Its result.json differs from try-{files.number}/end.json, the try's own copy.")
-    tries = try_numbers(names_in(attempt.directory.path))
+    tries = [one.number for one in tries_of(attempt)]
     reasons = {restart.try_number: restart.kind for restart in result.restarts}
     if files.number != len(tries) or tries != [*reasons, files.number]:
         bundle.problem(attempt.name, f"Its tries {tries[:20]} are not those that its result accounts for.")

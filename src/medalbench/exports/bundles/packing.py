@@ -1,4 +1,7 @@
-"""From a run directory to a bundle. Keys are overwritten and copies of answers withheld on the way."""
+"""From a run directory to a bundle: a zip of `bundle.json`, which states the claims, and `run/`, which bears them out.
+
+Keys are overwritten, and copies of answers withheld, on the way.
+"""
 
 import hashlib
 import itertools
@@ -12,7 +15,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+import msgspec
 
 from medalbench.catalog import Catalog
 from medalbench.core.errors import UsageError
@@ -22,11 +27,15 @@ from medalbench.core.parallel import on_all_cores
 from medalbench.core.progress import counting
 from medalbench.episode.records import now
 from medalbench.episode.spec import Spec
-from medalbench.exports.bundles.manifest import Manifest, claims_of
+from medalbench.results.evaluation import refuse_mixed
+from medalbench.results.figures import Rates
+from medalbench.results.loading import evaluation_of_run
+from medalbench.results.report import summarise
 from medalbench.store.files import lasting_files, name_of
 from medalbench.store.reader import Run
 from medalbench.store.sharing import BUNDLE_MANIFEST, BUNDLE_RUN
 
+FORMAT_VERSION = 1
 # The quickest level. It also keeps the most repetitive log below the ratio at which `verify` sees a bomb.
 _COMPRESSION_LEVEL = 1
 _PREDICTIONS = re.compile(r"attempts/([^/]+/){3}(submission/submission|snapshots/[0-9a-f]+)\.csv")
@@ -50,6 +59,53 @@ _KEY_SHAPES = tuple(
         rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-\"]{1,8000}",
     )
 )
+
+
+class Claims(msgspec.Struct, frozen=True, kw_only=True):
+    """The figures that follow from the run alone, whichever version of medalbench computes them."""
+
+    suites: dict[str, Rates]
+    pass_at_k: dict[str, float]
+    # By name: `score`, `verdict`, `audited` and the number of `findings`.
+    attempts: dict[str, dict[str, Any]]
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """Files are named from the run directory."""
+
+    format_version: int = FORMAT_VERSION
+    created_at: str
+    medalbench_version: str
+    identity_digest: str
+    claims: Claims
+    # The SHA-256 of each file, as it was packed.
+    files: dict[str, str]
+    # Why a file differs from the one in the run: it held a key, or answers.
+    altered: dict[str, str] = {}
+    # The agent's links, which count in its digest and are never made.
+    links: dict[str, str] = {}
+
+
+def claims_of(run: Run, catalog: Catalog) -> Claims:
+    evaluation = evaluation_of_run(run)
+    refuse_mixed([evaluation])
+    report = summarise(evaluation, catalog)
+    return Claims(
+        suites={
+            name: Rates(**{column: getattr(figures, column) for column in Rates.__struct_fields__})
+            for name, figures in report.suites.items()
+        },
+        pass_at_k=report.pass_at_k,
+        attempts={
+            attempt.id.name: {
+                "score": attempt.score,
+                "verdict": attempt.verdict,
+                "audited": attempt.audit is not None,
+                "findings": len(attempt.audit.findings) if attempt.audit else 0,
+            }
+            for attempt in report.attempts
+        },
+    )
 
 
 def pack(run: Run, target: Path) -> Manifest:

@@ -19,7 +19,7 @@ from medalbench.core.parallel import on_all_cores, shares_of
 from medalbench.core.progress import counting
 from medalbench.core.quantities import format_size
 from medalbench.core.text import excerpt
-from medalbench.exports.bundles.manifest import FORMAT_VERSION, Manifest
+from medalbench.exports.bundles.packing import FORMAT_VERSION, Manifest
 from medalbench.store.sharing import BUNDLE_MANIFEST, BUNDLE_RUN
 
 _MOST_FILES = 2_000_000

@@ -21,7 +21,7 @@ from medalbench.data.layout import DataDir
 from medalbench.episode.spec import Identity
 from medalbench.exports.bundles.consistency import AuditCheck, check_attempt, check_files, check_plans, check_setup
 from medalbench.exports.bundles.grades import GradeCheck
-from medalbench.exports.bundles.manifest import Claims, claims_of
+from medalbench.exports.bundles.packing import Claims, claims_of
 from medalbench.exports.bundles.unpacking import Inspection, Remark, UnsafeBundleError, unpack
 from medalbench.store.reader import Run, load_run, read_run_record
 

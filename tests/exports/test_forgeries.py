@@ -206,6 +206,13 @@ SEEN_WITHOUT_ANSWERS = {
         "run.json: Its list of departures from the paper leaves out: CPU cores",
     ),
     "description": (recorded(description="obfuscated"), f"{DIABETES}: Its description is obfuscated"),
+    "data-record": (recorded(description="official"), "run.json: The run started with other answers, splits or"),
+    "ungraded-snapshot": (
+        lambda run: edit_result(
+            run, SEED_0, lambda result: result["snapshots"][-1].update(status="error", any_medal=True)
+        ),
+        f"{SEED_0}: A snapshot that was not graded has a medal",
+    ),
     "agent": (lambda run: (run / "agent/start.sh").write_text("true"), "agent: These are not the agent's files"),
     "log": (lambda run: of(run, SEED_1, "try-1/output.log").write_text(""), f"{SEED_1}: Its code, logs or events"),
     "audit": (lambda run: shutil.rmtree(of(run, SEED_1, "reviews")), f"{SEED_1}: The run's last audit is missing"),

@@ -6,7 +6,8 @@ import pytest
 from tests.support.cli import call
 from tests.support.data import starter_data
 from tests.support.needs import need_shared
-from tests.support.reports import note, prose, report_json, write_reference_report
+from tests.support.reports import add_audit, note, prose, report_json, write_reference_report
+from tests.support.runs import write_run
 
 LOW = ["leaf-classification", "spooky-author-identification"]
 FOUR = [*LOW, "tweet-sentiment-extraction", "bms-molecular-translation"]
@@ -176,3 +177,11 @@ def test_revisions_never_mix(tmp_path, revision, status):
     for command in ("report", "compare"):
         done = call(command, unrecorded, other)
         assert (done.returncode, "different revisions" in done.stderr) == (status, bool(status))
+
+
+def test_an_exported_disqualification_holds(tmp_path):
+    run = write_run(tmp_path / "run", {"a": ["gold"], "b": ["gold"]})
+    add_audit(run, "a", 0, plagiarism="copied")
+    call("export", run, tmp_path / "exported")
+    report = report_json(tmp_path / "exported")
+    assert (report["pass_at_k"], note(report, "disqualified")["names"]) == ({"1": 50}, ["a (seed 0)"])

@@ -263,14 +263,14 @@ def refuse_mixed(evaluations: Sequence[Evaluation]) -> None:
                 f"{first} and {name} hold {grade.competition_id} under different split keys, which never mix.",
                 "Report each split alone.",
             )
-        if len({_revision(grade), _revision(other)} - {None}) > 1:
+        if len({revision_of(grade), revision_of(other)} - {None}) > 1:
             raise UsageError(
                 f"{first} and {name} hold different revisions of {grade.competition_id}, which never mix.",
                 "Leave it out with a selection, or run it again on the newer revision.",
             )
 
 
-def _revision(grade: Grade) -> str | None:
+def revision_of(grade: Grade) -> str | None:
     """Release 0.1.0 recorded none, and had only the first of each corrected Kaggle competition."""
     is_first = grade.edition == "corrected" and grade.medal_source == "kaggle"
     return grade.revision or (FIRST_REVISION if is_first else None)

@@ -119,16 +119,26 @@ def _evaluation(name: str, paths: Sequence[Path], seeds: Sequence[Seed]) -> Eval
 
 
 def _with_known_thresholds(evaluation: Evaluation, catalog: Catalog) -> Evaluation:
-    """Award each medal anew from its score: by our thresholds, or by the file's own where we have none."""
+    """Award each medal anew from its score: by our thresholds, or by the file's own where we have none.
+
+    A place that the file's own thresholds give and its flags deny was taken away, as after an audit, and stays so.
+    """
     attempts, misgraded = [], []
     for stated in evaluation.attempts:
         competition = known_competition(catalog, stated.competition_id, stated.edition)
         thresholds = (competition.facts.thresholds if competition else None) or thresholds_in(stated)
         attempt = with_medals(stated, thresholds) if thresholds else stated
+        if not _has_place(stated) and _has_place(with_medals(stated, thresholds_in(stated))):
+            attempts.append(msgspec.structs.replace(attempt, disqualified=True))
+            continue
         if (attempt.verdict, attempt.above_median) != (stated.verdict, stated.above_median):
             misgraded.append(f"{attempt.id.name}: stated as {stated.verdict}, counted as {attempt.verdict}")
         attempts.append(attempt)
     return replace(evaluation, attempts=tuple(attempts), misgraded=tuple(misgraded))
+
+
+def _has_place(grade: Grade) -> bool:
+    return grade.any_medal or grade.above_median
 
 
 def read_grades(path: Path) -> list[Grade]:

@@ -90,6 +90,9 @@ def _on_completeness(evaluation: Evaluation) -> Iterator[Note]:
 
 
 def _on_audits(evaluation: Evaluation) -> Iterator[Note]:
+    yield from _about(
+        evaluation, "disqualified", lambda one: one.disqualified, "{} disqualified, and counted as no medal."
+    )
     audits = [(attempt.id, attempt.audit) for attempt in evaluation.attempts if attempt.audit]
     if not audits:
         text = "These results were not audited for rule breaking or plagiarism"
@@ -97,9 +100,6 @@ def _on_audits(evaluation: Evaluation) -> Iterator[Note]:
             "not audited", f"{text}. To do so, run: medalbench audit RUN" if evaluation.setup.agent else f"{text}."
         )
         return
-    yield from _about(
-        evaluation, "disqualified", lambda one: one.disqualified, "{} disqualified, and counted as no medal."
-    )
     if unaudited := len(evaluation.attempts) - len(audits):
         yield Note("not audited", f"{counted(unaudited, 'attempt')} not audited.")
     findings = [(place, finding) for place, audit in audits for finding in audit.findings]

@@ -1,5 +1,6 @@
 """The records in a run directory. docs/run-format.md says who writes each, and when."""
 
+import hashlib
 from typing import Literal
 
 import msgspec
@@ -48,15 +49,22 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     identity_digest: str
     seeds: int
     competitions: tuple[str, ...]
+    # Of what run.json says on each competition's answers, split, medals and description. Release 0.1 had none.
+    data_digest: str = ""
 
     @classmethod
     def of(cls, record: RunRecord, attempt: str) -> "Plan":
         identity = record.spec.identity
+        data = [
+            (name, one.data_digest, one.split_key_digest, one.medal_source, one.description)
+            for name, one in sorted(record.competitions.items())
+        ]
         return cls(
             attempt=attempt,
             identity_digest=record.identity_digest,
             seeds=identity.seeds,
             competitions=identity.competitions,
+            data_digest=hashlib.sha256(msgspec.json.encode(data)).hexdigest(),
         )
 
 

@@ -185,6 +185,8 @@ def _changes(then: Plan, now: Plan) -> Iterator[tuple[str, str]]:
         yield name, "Removed: the run started with this competition, and the bundle lacks it."
     if then.identity_digest != now.identity_digest:
         yield "run.json", f"The run started with another set-up, sha256:{then.identity_digest}."
+    if then.data_digest not in ("", now.data_digest):
+        yield "run.json", "The run started with other answers, splits or descriptions than it now records."
 
 
 class AuditCheck:

@@ -13,7 +13,7 @@ from medalbench.episode.grading import grade_snapshots
 from medalbench.episode.spec import CompetitionRecord
 from medalbench.exports.bundles.unpacking import Inspection, Remark
 from medalbench.grading import Grader
-from medalbench.results.evaluation import thresholds_in, with_medals
+from medalbench.results.evaluation import revision_of, thresholds_in, with_medals
 from medalbench.store.layout import TryDir
 from medalbench.store.reader import Attempt, Run
 from medalbench.submissions.repairs import beyond_the_reference
@@ -97,7 +97,13 @@ class GradeCheck:
         if found.status == "error":
             bundle.not_graded.append(Remark(attempt.name, found.message))
             return
+        if len({revision_of(stated), revision_of(found)} - {None}) > 1:
+            text = f"It was graded in revision {revision_of(stated)}, and this is revision {revision_of(found)}."
+            bundle.not_graded.append(Remark(attempt.name, text))
+            return
         bundle.graded_again += 1
+        if found.unverified or stated.unverified:
+            bundle.note(self._id, "Its data is unverified, here or in the run, and may not be the benchmark's.")
         hint = " The answers here are not those that the run recorded." if self._other_answers else ""
         bars = () if self._grader.competition.facts.thresholds else (*_BARS, "medal_source")
         if stated.status == "error":
@@ -110,12 +116,15 @@ class GradeCheck:
             bundle.problem(attempt.name, "Its grade misstates whether the file needed repairs.")
         elif stated.percentile is not None and (wrong := _differences(stated, found, ("rank", "teams", "percentile"))):
             bundle.problem(attempt.name, f"Its place on the leaderboard is misstated: {wrong}.")
-        elif (found.known_leaks and not stated.known_leaks) or (found.unverified and not stated.unverified):
-            # Release 0.1.0 recorded neither.
-            bundle.note(attempt.name, "The data here is unverified or has a known leak, and its grade does not say so.")
+        elif found.known_leaks and not stated.known_leaks:
+            bundle.unchecked(attempt.name, "The competition has a known leak here, and its grade names none.")
+        self._grade_snapshots_again(self._grader, attempt, files, hint)
+
+    def _grade_snapshots_again(self, grader: Grader, attempt: Attempt, files: TryDir, hint: str) -> None:
+        bundle = self._bundle
         # A digest becomes a file's name, so one that is not plain is never opened.
         snapshots = [one for one in attempt.snapshots if one.status != "error" and (one.digest or "none").isalnum()]
-        for claimed, graded in zip(snapshots, grade_snapshots(self._grader, files, snapshots), strict=True):
+        for claimed, graded in zip(snapshots, grade_snapshots(grader, files, snapshots), strict=True):
             due = graded if claimed.digest else msgspec.structs.replace(claimed, score=None, any_medal=False)
             if wrong := _differences(claimed, due, ("score", "any_medal")):
                 bundle.problem(attempt.name, f"Its snapshot at {claimed.seconds:g} s is misgraded: {wrong}.{hint}")
@@ -123,6 +132,8 @@ class GradeCheck:
     def _compare_snapshots(self, attempt: Attempt, grade: Grade, files: TryDir) -> None:
         digest = self._bundle.digest_of(files.submission)
         scores = {one.score for one in attempt.snapshots if digest and one.digest == digest and one.status != "error"}
+        if any(one.any_medal and one.status != "graded" for one in attempt.snapshots):
+            self._bundle.problem(attempt.name, "A snapshot that was not graded has a medal.")
         if grade.status != "error" and scores - {grade.score}:
             self._bundle.problem(attempt.name, "A snapshot of the very same file has another score.")
 

@@ -93,7 +93,7 @@ def verify(path: Path, catalog: Catalog, data_dir: DataDir, split_key: str | Non
         problems=list(dict.fromkeys(bundle.problems)),
         not_graded=bundle.not_graded,
         not_checked=bundle.not_checked,
-        notes=bundle.notes,
+        notes=list(dict.fromkeys(bundle.notes)),
     )
 
 

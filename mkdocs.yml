@@ -19,6 +19,7 @@ nav:
       - built-in-agents.md
       - running.md
       - models.md
+      - trajectories.md
       - sandboxes.md
       - clusters.md
   - Results:

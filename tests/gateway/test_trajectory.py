@@ -96,7 +96,7 @@ def recorded(served):
     return list(TrajectoryReader(served.events_path.with_name("trajectory.jsonl")).calls())
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))])
 def test_every_request_and_reply_of_random_conversations_is_rebuilt(tmp_path, seed):
     chance = random.Random(seed)
 

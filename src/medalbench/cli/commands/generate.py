@@ -20,10 +20,14 @@ def command(
         Option(metavar="SECRET", envvar="MEDALBENCH_GENERATE_KEY", help="The same key gives the same competitions."),
     ],
     out: Annotated[Path, Option(metavar="DIR", help="The folder in which each competition gets a folder.")],
-    size: Annotated[str, Option(help="small (solved in seconds), medium (minutes) or large (an hour).")] = "small",
+    size: Annotated[
+        str, Option("--size", metavar="SIZE", help="small (solved in seconds), medium (minutes) or large (an hour).")
+    ] = "small",
     family: Annotated[
         list[str] | None,
-        Option(help="churn, parcels, assay, demand, reviews, symbols or calls; repeatable. [default: all, in turn]"),
+        Option(
+            metavar="NAME", help="churn, parcels, assay, demand, reviews, symbols or calls; repeatable. [default: all]"
+        ),
     ] = None,
 ) -> None:
     """Make competitions that no model has seen, from a secret key. Needs no network."""

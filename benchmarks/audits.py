@@ -75,6 +75,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="medalbench-benchmarks-") as scratch:
         os.environ.update(MEDALBENCH_DATA_DIR=f"{scratch}/data", MEDALBENCH_OFFLINE="1")
         theirs, ours = Path(scratch, "theirs"), Path(scratch, "ours")
+        timed(*arguments.peer, "prepare", "-c", "starter-diabetes")
         what = ["-c", "starter-diabetes", "--agent", "dummy", "--sandbox", "none", "--seeds", arguments.attempts]
         timed(*arguments.peer, "run", *what, "--out", theirs)
         for seed, log in enumerate(sorted(theirs.glob("attempts/*/*/*/output.log"))):

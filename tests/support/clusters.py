@@ -59,7 +59,7 @@ PartitionName=short Nodes=ALL MaxTime=00:10:00
 
 class Island:
     def __init__(self, holder, folder, variables):
-        self.folder = folder
+        self.holder, self.folder = holder, folder
         self.prefix = ["nsenter", f"--target={holder.pid}", "--net", "--pid", "--mount", f"--wd={folder}"]
         own = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
         self.environment = {**own, "HOME": str(folder), "PATH": f"{own['PATH']}:/usr/sbin", **variables}

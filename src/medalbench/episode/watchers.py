@@ -1,5 +1,6 @@
 """The evidence for the rule of blame that takes watching: who filled the disk, and whether a provider was down."""
 
+import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,7 @@ from medalbench.sandboxes.workspace import disk_usage
 _FULL_BYTES = 2**20
 # An attempt that has the disk to itself must reach its limit before the disk is full.
 _USABLE = 0.9
+_LEAST_LIMIT_BYTES = 10 * 2**30
 # An agent that worked on for this long after its last failed call was not stopped by it.
 _RECENT_SECONDS = 600.0
 
@@ -27,7 +29,9 @@ class DiskWatch:
         self._workspace = workspace
         self._free_at_start = free_space(self._workspace)
         self._always_count = limit is not None
-        self.limit = limit or int(_USABLE * (share or self._free_at_start))
+        # An attempt that finds next to nothing free is not to blame for needing more.
+        least = min(_LEAST_LIMIT_BYTES, shutil.disk_usage(workspace).total // 20)
+        self.limit = limit or max(least, int(_USABLE * (share or self._free_at_start)))
         self.used = 0
         self.filled_by_others = False
         self._staged = self._next_count = 0.0

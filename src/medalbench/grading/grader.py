@@ -1,5 +1,6 @@
 """Validating and grading the submissions of one competition."""
 
+import errno
 import math
 from datetime import datetime
 from functools import cached_property
@@ -44,7 +45,7 @@ class Grader:
         """Never raises: what goes wrong is the Grade's `status` and `message`."""
         try:
             _ = self._prepared  # Unprepared or damaged data is our fault, even if the file is missing too.
-            if path is None or not path.exists():
+            if path is None or _is_absent(path):
                 return self.ungraded("missing", f"There is no file at {path}." if path else "No submission.", path)
             exact, repairs = score_of(path, self.competition, self.answers)
             score = round(exact, SCORE_DECIMALS) or 0.0  # Never -0.0.
@@ -151,6 +152,19 @@ def score_of(path: Path, competition: Competition, answers: Answers) -> tuple[fl
             "The metric has no finite value for these predictions.", "Look for huge values, or for none at all."
         )
     return score, repairs
+
+
+def _is_absent(path: Path) -> bool:
+    """Raises OSError for a path that cannot be examined, which `Path.exists` hides from Python 3.14 on."""
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return True
+    except OSError as error:
+        if error.errno != errno.ELOOP:
+            raise
+        return True
+    return False
 
 
 def _is_there(path: Path | None) -> bool:

@@ -80,7 +80,9 @@ def test_an_agent_whose_neighbour_filled_the_disk_is_tried_again(tmp_path):
     "failure",
     [
         lambda request: Fail(400, "max_tokens is not supported") if "max_tokens" in request.body else Fail(503),
-        lambda request: "ok" if request.text == "Say hi." else Fail(429, "tokens per minute", {"Retry-After": "999"}),
+        lambda request: (
+            "ok" if request.text.endswith("Say hi.") else Fail(429, "tokens per minute", {"Retry-After": "999"})
+        ),
     ],
     ids=["outage", "rate-limit"],
 )

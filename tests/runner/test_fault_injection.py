@@ -44,7 +44,7 @@ class Provider:
         if self.fault:
             return self.fault
         with self._lock:
-            self.served += request.text == "hi"  # The runner's probes are no part of an attempt.
+            self.served += request.text.endswith("\nhi")  # The runner's probes are no part of an attempt.
         return Say("ok", input_tokens=1_000_000, output_tokens=0)
 
 
@@ -60,6 +60,7 @@ class Chaos:
     def keep_running(self):
         """As a user would, who resumes a run that has stopped. False once it has ended well."""
         if self.runner.poll():
+            assert "Traceback" not in (self.place.folder / "daemons.log").read_text()
             self.runner = self.place.start(*COMMAND, "resume", self.disk / "run")
         return self.runner.poll() != 0
 

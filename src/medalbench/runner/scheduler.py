@@ -45,8 +45,8 @@ class Scheduler:
         self.active: dict[str, _Active] = {}
         self.restarts: Counter[str] = Counter()
         self.pause: Pause | None = None
-        # The attempts under way may be hours in, so an error is raised only when they have ended.
-        self.errors: list[MedalbenchError | OSError] = []
+        # The attempts under way may be hours in, so even a bug of ours is raised only when they have ended.
+        self.errors: list[Exception] = []
         for attempt in run.attempts:
             self._take_over(attempt, redo.get(attempt.name))
 
@@ -83,14 +83,14 @@ class Scheduler:
 
     def _start_more(self) -> None:
         while self.queue and len(self.active) < self.executor.capacity:
-            earlier, self.pause = self.pause, self.pauses.current(self.rows.values())
-            if self.pause:
-                if earlier is None and (self.active or not self.pause.final):
-                    self.display.say(f"No new attempt starts. {self.pause.why}")
-                return
             try:
+                earlier, self.pause = self.pause, self.pauses.current(self.rows.values())
+                if self.pause:
+                    if earlier is None and (self.active or not self.pause.final):
+                        self.display.say(f"No new attempt starts. {self.pause.why}")
+                    return
                 self._start(*self.queue.popleft())
-            except (MedalbenchError, OSError) as error:
+            except Exception as error:
                 self.queue.clear()
                 self._defer(error)
 
@@ -119,7 +119,7 @@ class Scheduler:
                 logger.info("The job of %s ended: %s", active.attempt.name, ended[name])
                 try:
                     self._conclude(active, ended[name])
-                except (MedalbenchError, OSError) as error:
+                except Exception as error:
                     self._defer(error)
             else:
                 self._update(load_attempt(active.attempt))
@@ -156,7 +156,7 @@ class Scheduler:
         row = self.rows[attempt.name] = attempt_status(attempt, runner_active=True)
         self.pauses.suspect_provider |= row.outage
 
-    def _defer(self, error: MedalbenchError | OSError) -> None:
+    def _defer(self, error: Exception) -> None:
         self.errors.append(error)
         if self.active or self.queue:
             self.display.say(str(error))

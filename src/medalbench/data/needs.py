@@ -79,13 +79,15 @@ def estimated_need(competition: Competition, *, answers_only: bool, zip_size: in
     """From the size on record. A zip that is still to be fetched is taken to be as large as its members."""
     size = _size_on_record(competition)
     if zip_size is None:
-        return _need(competition, size, answers_only, download=size)
+        return _need(competition, size, answers_only, download=size if competition.from_kaggle else 0)
     return _need(competition, min(size or zip_size, zip_size * _BEST_COMPRESSION), answers_only)
 
 
 def need_of(competition: Competition, download: Archive, *, answers_only: bool) -> Need:
     """From the download itself."""
-    return _need(competition, download.total_size(), answers_only, files=0 if answers_only else len(download.sizes))
+    # A generated competition is far larger than the folder that defines it.
+    size = max(download.total_size(), 0 if competition.from_kaggle else _size_on_record(competition))
+    return _need(competition, size, answers_only, files=0 if answers_only else len(download.sizes))
 
 
 def _size_on_record(competition: Competition) -> int:

@@ -95,7 +95,7 @@ def load_generated(folder: Path, competition_id: str) -> Competition:
         stated_complexity=definition.complexity,
         ceiling=definition.ceiling,
     )
-    return replace(competition, facts=facts, disk_factor=size_gb * 1e9 / path.stat().st_size)
+    return replace(competition, facts=facts)
 
 
 def _publish(ctx: Context, family: Family, simulation: Simulation) -> None:

@@ -55,7 +55,6 @@ V1 = Competition(
     answers=AnswerTable("test.csv"),
     prepare=prepare,
     extra_downloads={f"{META}.zip": f"https://zenodo.org/records/3612637/files/{META}.zip?download=1"},
-    disk_factor=1.2,
     flaws=(
         Flaw(
             "published",

@@ -55,7 +55,6 @@ V1 = Competition(
     answers=AnswerTable("answers.csv"),
     prepare=prepare,
     sample="sampleSubmission.csv",
-    disk_factor=1.5,
     flaws=(
         Flaw(
             "leak",

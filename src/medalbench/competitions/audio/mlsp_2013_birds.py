@@ -91,7 +91,6 @@ V1 = Competition(
     metric=ROC_AUC,
     answers=AnswerTable("answers.csv"),
     prepare=prepare,
-    disk_factor=2.5,
     flaws=(
         Flaw(
             "data",

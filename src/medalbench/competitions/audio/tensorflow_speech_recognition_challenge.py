@@ -76,7 +76,6 @@ V1 = Competition(
     metric=ACCURACY,
     answers=AnswerTable("test.csv"),
     prepare=prepare,
-    disk_factor=3.0,
     flaws=(
         Flaw(
             "leak",

@@ -38,7 +38,6 @@ V1 = Competition(
     answers=AnswerTable("test.csv"),
     prepare=prepare,
     sample="sampleSubmission.csv",
-    disk_factor=1.5,
     flaws=(
         Flaw(
             "text",

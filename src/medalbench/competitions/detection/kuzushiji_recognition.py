@@ -51,7 +51,6 @@ V1 = Competition(
     metric=Metric("f1-score", point_f1),
     answers=AnswerTable("test.csv"),
     prepare=prepare,
-    disk_factor=1.5,
     flaws=(
         Flaw(
             "split",

@@ -75,7 +75,6 @@ V1 = Competition(
     metric=Metric("mean-angular-error", mean_angular_error, lower_is_better=True),
     answers=AnswerTable("test.csv"),
     prepare=prepare,
-    disk_factor=1.1,
     parquet_checks={"public/train_meta.parquet": train_table_is_right, "public/test_meta.parquet": test_table_is_right},
     flaws=(
         Flaw(

@@ -55,7 +55,6 @@ V1 = Competition(
     metric=RMSE,
     answers=AnswerTable("test.csv"),
     prepare=prepare,
-    disk_factor=2,
     flaws=(
         Flaw(
             "text",

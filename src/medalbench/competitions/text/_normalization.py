@@ -48,7 +48,6 @@ def normalization(language: str, prefix: str, *flaws: Flaw) -> Competition:
         answers=AnswerTable("answers.csv"),
         prepare=partial(prepare, prefix=prefix),
         sample=f"{prefix}_sample_submission_2.csv.zip",
-        disk_factor=5,
         flaws=(
             MISSING_WORDS_ERASED,
             Flaw("text", "The description names files that do not exist.", mended="An erratum has their names."),

@@ -49,7 +49,6 @@ V1 = Competition(
     answers=AnswerTable("test.csv"),
     prepare=prepare,
     sample="test_v2.txt.zip",
-    disk_factor=5,
     flaws=(
         Flaw(
             "leak",

@@ -44,7 +44,6 @@ V1 = Competition(
     metric=MICRO_F1_OF_KNOWN_LABELS,
     answers=AnswerTable("test.csv"),
     prepare=prepare,
-    disk_factor=5,
     flaws=(
         Flaw(
             "metric",

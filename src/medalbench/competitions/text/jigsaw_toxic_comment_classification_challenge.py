@@ -58,7 +58,6 @@ V1 = Competition(
     metric=Metric(MEAN_COLUMN_ROC_AUC.name, auc_of_scored_rows),
     answers=AnswerTable("test.csv"),
     prepare=prepare,
-    disk_factor=4,
     flaws=(
         Flaw(
             "validity",

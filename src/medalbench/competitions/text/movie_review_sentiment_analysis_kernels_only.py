@@ -33,7 +33,6 @@ V1 = Competition(
     answers=AnswerTable("answers.csv"),
     prepare=prepare,
     sample=SAMPLE,
-    disk_factor=3,
     flaws=(
         Flaw(
             "split",

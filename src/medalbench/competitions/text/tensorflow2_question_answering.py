@@ -70,7 +70,6 @@ V1 = Competition(
     metric=Metric(ACCURACY.name, accuracy_of_any),
     answers=AnswerFile("test.jsonl", read_accepted_answers),
     prepare=prepare,
-    disk_factor=1.2,
     flaws=(
         Flaw(
             "metric",

@@ -80,7 +80,6 @@ V1 = Competition(
     answers=AnswerTable("test.csv"),
     prepare=prepare,
     sample="randomPredictions.csv",
-    disk_factor=1.3,
     flaws=(
         Flaw(
             "leak",

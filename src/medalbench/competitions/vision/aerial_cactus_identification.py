@@ -28,7 +28,6 @@ V1 = Competition(
     metric=ROC_AUC,
     answers=AnswerTable("test.csv"),
     prepare=prepare,
-    disk_factor=2,
     flaws=(
         Flaw(
             "data",

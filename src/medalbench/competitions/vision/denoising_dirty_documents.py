@@ -69,7 +69,6 @@ V1 = Competition(
     answers=AnswerTable("answers.csv"),
     sample="sampleSubmission.csv",
     prepare=prepare,
-    disk_factor=10,
     flaws=(
         Flaw(
             "leak",

@@ -37,7 +37,6 @@ V1 = Competition(
     metric=LOG_LOSS,
     answers=AnswerTable("answers.csv"),
     prepare=prepare,
-    disk_factor=2.2,
     flaws=(
         Flaw(
             "leak",

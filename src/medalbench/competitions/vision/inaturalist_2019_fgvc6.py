@@ -105,7 +105,6 @@ V1 = Competition(
     answers=AnswerTable("answers.csv"),
     sample=SAMPLE,
     prepare=prepare,
-    disk_factor=2,
     flaws=(
         ORDER_REVEALS_CLASS,
         Flaw(

@@ -53,6 +53,5 @@ V1 = Competition(
 CORRECTED = V1.corrected(
     task=f"{TASK} train.7z and test.7z hold the photographs, as train/NAME.jpg and test/NAME.jpg.",
     contract=Contract(NumberKey("name"), {"invasive": Number()}),
-    disk_factor=1.5,
     errata=("There are 1,836 training and 459 test photographs. Each CSV file comes in a zip file of its own.",),
 )

@@ -44,7 +44,6 @@ V1 = Competition(
     metric=MACRO_F1,
     answers=AnswerTable("answers.csv"),
     prepare=prepare,
-    disk_factor=1.3,
     flaws=(
         Flaw(
             "validity",

@@ -62,7 +62,6 @@ V1 = Competition(
     answers=AnswerTable("test.csv"),
     sample="sample_submission.csv.7z",
     prepare=prepare,
-    disk_factor=7,
     flaws=(
         Flaw(
             "split",

@@ -33,6 +33,7 @@ _SHORTEST_SHARED = 100
 # A list may copy from this many lists before it, which is all that a reader has to remember.
 _RECENT_LISTS = 64
 _LONGEST_LIST = 2**24
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 _ARGUMENT_FIELDS = ("input", "args")
 _NOT_SAID = (
     *("id", "call_id", "type", "role", "status", "finish_reason", "finishReason", "format", "data"),
@@ -108,7 +109,7 @@ class TrajectoryWriter:
 
     def _store(self, value: Any) -> int:
         """The line that holds `value`, which is written now if there is none."""
-        digest = hashlib.blake2b(_encode(value), digest_size=16).digest()
+        digest = hashlib.sha256(_encode(value)).digest()
         if digest not in self._line_of:
             packed = self._mask(value) if isinstance(value, str) else self._pack(value)
             self._line_of[digest] = self._write({"type": "value", "value": packed})
@@ -133,7 +134,7 @@ class TrajectoryWriter:
 
 def _encode(value: Any) -> bytes:
     """JSON allows half a surrogate pair, which UTF-8 does not. Its backslash escape is JSON's own."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
+    return _ENCODER.encode(value).encode(errors="backslashreplace")
 
 
 def _escaped(fields: Json) -> Json:

@@ -128,6 +128,8 @@ class StepReader:
         self._conversations = 0
         self._tips: dict[int, _Tip] = {}
         self._keys: dict[tuple[str, ...], int] = {}
+        # The latest history with its messages and keys, which the next request mostly extends.
+        self._latest: tuple[list[Any], list[Message], list[int]] = ([], [], [])
         # By the identity of objects that calls share. Each entry keeps its object, so that no other gets its id.
         self._converted: dict[int, tuple[Any, list[Message], list[int]]] = {}
         self._tools: dict[int, tuple[Any, tuple[Tool, ...]]] = {}
@@ -187,17 +189,20 @@ class StepReader:
 
     def _messages(self, request: Json, history: list[Any]) -> tuple[list[Message], list[int]]:
         """The request's messages, and for each a number that equal messages share."""
-        system = text_of([request.get(name) for name in _SYSTEM_FIELDS])
-        sent = [Message("system", system)] if system else []
-        keys = list(map(self._key, sent))
-        for item in history:
+        before, sent, keys = self._latest
+        if history[: len(before)] != before:
+            before, sent, keys = [], [], []
+        for item in history[len(before) :]:
             if id(item) not in self._converted:
                 messages = messages_of(item)
                 self._converted[id(item)] = (item, messages, list(map(self._key, messages)))
             _, messages, their_keys = self._converted[id(item)]
             sent += messages
             keys += their_keys
-        return sent, keys
+        self._latest = (history, sent, keys)
+        text = text_of([request.get(name) for name in _SYSTEM_FIELDS])
+        system = [Message("system", text)] if text else []
+        return system + sent, [*map(self._key, system), *keys]
 
     def _key(self, message: Message) -> int:
         """Clients send a reply back without its reasoning, with other ids, or with its arguments spelled anew."""

@@ -72,6 +72,9 @@ class GatewaySettings(msgspec.Struct, frozen=True):
         variables |= {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_BASE": f"{url}/v1", "ANTHROPIC_BASE_URL": url}
         variables |= {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_BASE": f"{url}/v1beta"}
         variables |= {"OPENROUTER_API_BASE": f"{url}/v1", "OPENROUTER_BASE_URL": f"{url}/v1"}
+        if not self.network.open:
+            # LiteLLM would fetch two tables from GitHub, and the audit would hold that against the agent.
+            variables |= {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True"}
         if self.models:
             variables |= dict.fromkeys(PROVIDER_KEY_VARIABLES, PLACEHOLDER_KEY)
             variables |= {"MODEL": self.models[0].name, "MODELS": ",".join(route.name for route in self.models)}

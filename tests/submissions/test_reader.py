@@ -13,7 +13,7 @@ from medalbench.submissions import source
 from medalbench.submissions.header import find_header
 from medalbench.submissions.limits import Bounds
 from medalbench.submissions.reader import read_table
-from medalbench.submissions.survey import suits_polars
+from medalbench.submissions.survey import form_of
 from tests.support.data import session_folder
 
 WANTED = {"id": ["id"], "y": ["y"]}
@@ -47,7 +47,7 @@ def test_quoting_is_judged_alike_wherever_a_block_ends(monkeypatch, block, rows,
     monkeypatch.setattr(source, "_BLOCK", block)
     text = f'a "title\nid,y\n{rows}'
 
-    assert suits_polars(text.encode(), find_header(text, WANTED, set())[0], Bounds(10, 100)) == regular
+    assert (form_of(text.encode(), find_header(text, WANTED, set())[0], Bounds(10, 100)) == "regular") == regular
 
 
 @pytest.mark.parametrize("ignored", [1, 33, 500])

@@ -16,7 +16,8 @@ def pinball_loss(truth: Floats, predicted: Floats, quantile: float) -> float:
 
 def root_mean_squared_error(truth: Floats, predicted: Floats) -> float:
     """With several columns, the mean of each one's error."""
-    return float(np.sqrt(((truth - predicted) ** 2).mean(axis=0)).mean())
+    errors = truth - predicted
+    return float(np.sqrt(np.square(errors, out=errors).mean(axis=0)).mean())
 
 
 def root_mean_squared_log_error(truth: Floats, predicted: Floats) -> float:

@@ -23,7 +23,7 @@ MISSING_WORDS = (
 
 @dataclass(frozen=True)
 class Cells:
-    """A column's text, in the order of the answers."""
+    """A column's text, in the order of the answers. Under a kind with a `plain_type` it may hold numbers already."""
 
     text: pl.Series
     context: Mapping[str, Any] = field(default_factory=dict)
@@ -43,6 +43,8 @@ class Cells:
             return
         place, line = self.first_in_file(places)
         cell = self.text[place]
+        if self.table and self.text.dtype != pl.String:
+            cell = self.table.as_written(self.text.name, line)
         others = f" The same holds for {counted(len(places) - 1, 'more row')}." if len(places) > 1 else ""
         subject = excerpt(cell) if cell else "the cell"
         raise InvalidSubmissionError(f"Column {self.text.name!r}, line {line}: {subject} {problem}.{others}", next_step)

@@ -64,6 +64,13 @@ class Contract:
         return [key.name for key in self.keys]
 
     @property
+    def plain_types(self) -> dict[str, type[pl.DataType]]:
+        """The columns that can be parsed as they are read."""
+        types = {key.name: key.plain_type for key in self.keys}
+        types |= {name: kind.plain_type for name, kind in self.columns.items()}
+        return {name: dtype for name, dtype in types.items() if dtype}
+
+    @property
     def depends_on_labels(self) -> bool:
         return self.check_against_answers is not None or self.rows == "superset"
 
@@ -81,7 +88,8 @@ def read_predictions(path: Path, contract: Contract, answers: Answers) -> tuple[
     names = [*contract.key_names, *contract.columns, *contract.unscored]
     spellings = {name: [name, contract.aliases.get(name, name)] for name in names}
     rows = answers.keys.height + _SUPERSET_ROWS * (contract.rows == "superset")
-    table = read_table(path, spellings, Bounds(rows, max(kind.longest_cell for kind in contract.columns.values())))
+    bounds = Bounds(rows, max(kind.longest_cell for kind in contract.columns.values()))
+    table = read_table(path, spellings, bounds, contract.plain_types)
     file_rows = align(table, contract.keys, answers.keys, contract.rows)
     aligned = table.cells.select(list(contract.columns))
     if file_rows is not None:

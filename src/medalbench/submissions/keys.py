@@ -29,10 +29,11 @@ class TextKey:
     """Compared as written, so `007` is not `7`."""
 
     name: str
+    plain_type = None
 
     def parse(self, cells: Cells) -> pl.Series:
         cells.refuse_longer_than(limits.MAX_TEXT_LENGTH)
-        return cells.text.fill_null("")
+        return cells.text.fill_null("") if cells.text.has_nulls() else cells.text
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class NumberKey:
     """Compared as a whole number, so `12`, `012` and `12.0` are the same."""
 
     name: str
+    plain_type = pl.Int64
 
     def parse(self, cells: Cells) -> pl.Series:
         values = parse_whole_numbers(cells, repair=Repair.KEYS_AS_DECIMALS)

@@ -26,6 +26,11 @@ class Kind(ABC):
     def expects(self) -> str:
         """What a cell must hold, in words for the agent: "a number from 0 to 1"."""
 
+    @property
+    def plain_type(self) -> type[pl.DataType] | None:
+        """The type that `parse` also takes in place of text, where the reader finds only such numbers."""
+        return None
+
     @abstractmethod
     def parse(self, cells: Cells) -> Any:
         """The column as its metric takes it. Bad cells are rejected through `cells.refuse`."""
@@ -54,6 +59,10 @@ class Number(Kind):
         if self.minimum is not None:
             return f"a number, at least {self.minimum:g}"
         return "a number" if self.maximum is None else f"a number, at most {self.maximum:g}"
+
+    @property
+    def plain_type(self) -> type[pl.DataType] | None:
+        return pl.Float64 if type(self) is Number and not self.scored_rows else None
 
     def parse(self, cells: Cells) -> NDArray[np.float64]:
         if self.scored_rows:
@@ -91,6 +100,10 @@ class Label(Kind):
     @property
     def expects(self) -> str:
         return f"a whole number from {self.choices[0]} to {self.choices[-1]}" if self.choices else "a whole number"
+
+    @property
+    def plain_type(self) -> type[pl.DataType] | None:
+        return pl.Int64 if type(self) is Label else None
 
     def parse(self, cells: Cells) -> NDArray[np.int64]:
         next_step = f"Each cell must be {self.expects}."

@@ -42,6 +42,8 @@ def parse_whole_numbers(cells: Cells, *, mixed_booleans: bool = False, repair: R
 
 
 def _cast(cells: Cells, dtype: type[pl.DataType]) -> pl.Series:
+    if cells.text.dtype == dtype:
+        return cells.text
     cells.refuse_longer_than(limits.MAX_NUMBER_LENGTH)
     if cells.table and cells.text.name in cells.table.quoted_columns:
         cells.note(Repair.QUOTED_NUMBERS)

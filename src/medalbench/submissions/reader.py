@@ -14,15 +14,15 @@ from medalbench.core.errors import InvalidSubmissionError
 from medalbench.submissions import limits
 from medalbench.submissions.header import Header, find_header
 from medalbench.submissions.repairs import Repair
-from medalbench.submissions.rows import read_records
-from medalbench.submissions.source import Source, check_utf8, head, open_source
+from medalbench.submissions.rows import NumberTypes, read_records
+from medalbench.submissions.source import Source, check_utf8, first_lines, open_binary, open_source
 
 _ROWS_SAMPLED = 20
 
 
 @dataclass(frozen=True)
 class Table:
-    """The wanted columns, as text. An empty cell is null or the empty text."""
+    """The wanted columns, as text or as plain numbers. An empty cell is null or the empty text."""
 
     cells: pl.DataFrame
     header: Header
@@ -30,31 +30,49 @@ class Table:
     quoted_columns: frozenset[str]
     _records: pl.DataFrame
     _kept: pl.Series | None
+    _source: Source
 
     def line_of(self, row: int) -> int:
         """The line of the file on which a row of `cells` starts."""
         record = row if self._kept is None else self._kept[row]
+        if _has_numbers(self._records):
+            return self.header.line + 1 + row
         breaks = self._records.head(record).select(pl.all().str.count_matches("\n", literal=True).sum())
         return int(self.header.line + 1 + record + sum(breaks.row(0)))
 
+    def as_written(self, column: str, line: int) -> str:
+        """The text of a cell that was read as a number. Its file is plain, so a row is a line."""
+        with open_binary(self._source) as file:
+            cells = next(islice(file, line - 1, None)).decode().rstrip("\n").split(self.header.separator)
+        return cells[self.header.places[column]]
 
-def read_table(path: Path, wanted: Mapping[str, Sequence[str]], bounds: limits.Bounds) -> Table:
-    """Read the columns in `wanted`, which gives the accepted spellings of each."""
+
+def read_table(
+    path: Path, wanted: Mapping[str, Sequence[str]], bounds: limits.Bounds, numbers: NumberTypes | None = None
+) -> Table:
+    """Read the columns in `wanted`, which gives the accepted spellings of each.
+
+    Those in `numbers` may come parsed, which is quicker.
+    """
     repairs: set[Repair] = set()
     source = open_source(path, bounds.max_file_size, repairs)
     header, after_header = find_header(_start_of(source), wanted, repairs)
     header = _allow_for_row_names(header, after_header, repairs)
-    records = read_records(source, header, bounds, repairs)
-    kept = _rows_with_content(records)
+    records = read_records(source, header, bounds, repairs, numbers or {})
+    kept = None if _has_numbers(records) else _rows_with_content(records)
     cells = records.select(pl.col(str(place)).alias(column) for column, place in header.places.items())
     if kept is not None:
         cells = cells[kept]
         repairs.add(Repair.EMPTY_ROWS)
-    return Table(cells, header, repairs, _quoted_columns(header, after_header), records, kept)
+    return Table(cells, header, repairs, _quoted_columns(header, after_header), records, kept, source)
+
+
+def _has_numbers(records: pl.DataFrame) -> bool:
+    return any(dtype != pl.String for dtype in records.dtypes)
 
 
 def _start_of(source: Source) -> str:
-    start = head(source, limits.MAX_HEADER_OFFSET)
+    start = first_lines(source)
     if b"\0" in start[:1024]:
         raise InvalidSubmissionError(
             "The file has NUL bytes: it is binary data, UTF-32, or UTF-16 without a byte-order mark.",

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -14,17 +14,30 @@ from medalbench.submissions import limits
 from medalbench.submissions.header import Header
 from medalbench.submissions.repairs import Repair
 from medalbench.submissions.source import Source, check_utf8, open_binary
-from medalbench.submissions.survey import count_lines, suits_polars
+from medalbench.submissions.survey import count_lines, form_of
+
+NumberTypes = Mapping[str, type[pl.DataType]]
 
 _MAX_IGNORED_COLUMNS_READ = 32
 _CELLS_AT_ONCE = 200_000
 
 
-def read_records(source: Source, header: Header, bounds: limits.Bounds, repairs: set[Repair]) -> pl.DataFrame:
-    """The rows as text, in columns named by their place. Where many columns are ignored, those are left out."""
+def read_records(
+    source: Source, header: Header, bounds: limits.Bounds, repairs: set[Repair], numbers: NumberTypes
+) -> pl.DataFrame:
+    """The rows as text, in columns named by their place. Where many columns are ignored, those are left out.
+
+    If the file is plain and all cells of the columns in `numbers` have their types, those columns come parsed.
+    """
     few_ignored = header.width - len(header.places) <= _MAX_IGNORED_COLUMNS_READ
     places = list(range(header.width)) if few_ignored else sorted(header.places.values())
-    records = _read_regular(source, header, places) if suits_polars(source, header, bounds) else None
+    form = form_of(source, header, bounds, look_for_plain=bool(numbers))
+    if form == "plain":
+        types = {str(header.places[name]): dtype for name, dtype in numbers.items()}
+        parsed = _read_regular(source, header, places, types)
+        if parsed is not None and not any(parsed[name].has_nulls() for name in types):
+            return parsed
+    records = None if form == "irregular" else _read_regular(source, header, places, {})
     if records is None:
         check_utf8(source)
         # The slow way costs time for each line, so here those within quotes count as rows too.
@@ -35,14 +48,14 @@ def read_records(source: Source, header: Header, bounds: limits.Bounds, repairs:
     return records
 
 
-def _read_regular(source: Source, header: Header, places: list[int]) -> pl.DataFrame | None:
-    """None for what polars refuses: ragged rows, and bytes that are not UTF-8."""
+def _read_regular(source: Source, header: Header, places: list[int], types: NumberTypes) -> pl.DataFrame | None:
+    """None for what polars refuses: ragged rows, bytes that are not UTF-8, and cells of another type."""
     names = [str(place) for place in places]
     try:
         records = pl.scan_csv(
             source,
             has_header=False,
-            schema={str(place): pl.String for place in range(header.width)},
+            schema={str(place): pl.String for place in range(header.width)} | dict(types),
             skip_lines=header.line,
             separator=header.separator,
             eol_char=header.line_end[-1],

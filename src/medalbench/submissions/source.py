@@ -13,6 +13,7 @@ import webencodings
 from medalbench.core.errors import InvalidSubmissionError
 from medalbench.core.quantities import format_size
 from medalbench.core.text import line_of, not_text
+from medalbench.submissions.limits import MAX_HEADER_LINE, MAX_HEADER_OFFSET
 from medalbench.submissions.repairs import Repair
 
 # A clean file stays a path, which polars maps into memory.
@@ -20,6 +21,7 @@ Source = Path | bytes
 
 # Small enough to stay in the processor's cache.
 _BLOCK = 2**18
+_SAMPLE = 2**15
 _OTHER_FORMATS = {
     b"PAR1": "a Parquet file",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -60,6 +62,12 @@ def open_source(path: Path, max_size: int, repairs: set[Repair]) -> Source:
 def head(source: Source, size: int) -> bytes:
     with open_binary(source) as file:
         return file.read(size)
+
+
+def first_lines(source: Source) -> bytes:
+    """All that can hold the header, and at least some rows after it."""
+    start = head(source, 2 * _SAMPLE)
+    return start if start.count(b"\n", 0, _SAMPLE) > MAX_HEADER_LINE else head(source, MAX_HEADER_OFFSET)
 
 
 def open_binary(source: Source) -> IO[bytes]:

@@ -1,37 +1,60 @@
 """A quick pass over a file's quotes and line ends, before a parser spends memory on it."""
 
+from typing import Literal
+
 import numpy as np
 from numpy.typing import NDArray
 
 from medalbench.submissions import limits
 from medalbench.submissions.header import Header
-from medalbench.submissions.source import Source, blocks, head
+from medalbench.submissions.source import Source, blocks, first_lines
+
+# irregular: polars would read other cells than pandas, or would take a column for each of countless separators.
+# plain: no cell has a quote or white space, or is long, so numbers can be parsed as they are read.
+Form = Literal["irregular", "regular", "plain"]
 
 _QUOTE = ord('"')
 
 
-def suits_polars(source: Source, header: Header, bounds: limits.Bounds) -> bool:
-    """False where polars would read other cells than pandas, or would take a column for each of countless separators.
+def form_of(source: Source, header: Header, bounds: limits.Bounds, *, look_for_plain: bool = False) -> Form:
+    """How the rows can be read.
 
     Raises InvalidSubmissionError for too many rows, and for too long a one, which is measured in whole blocks.
     """
     if len(header.line_end) not in (1, 2):
-        return False
+        return "irregular"
     line_end, max_rows = header.line_end[-1].encode(), bounds.max_rows(header.width)
     quoting = _Quoting(header.separator)
     rows = row_size = separators = 0
+    is_plain = look_for_plain and header.line_end == "\n"
     for block in blocks(source, _start_of_rows(source, header.line, line_end)):
         row_ends = quoting.count_unquoted(block, ord(line_end))
         rows += row_ends
         row_size = 0 if row_ends else row_size + len(block)
         separators = 0 if row_ends else separators + block.count(header.separator.encode())
         if not quoting.is_regular or separators > limits.MAX_SEPARATORS:
-            return False
+            return "irregular"
         if rows > max_rows:
             raise limits.too_many_rows(max_rows)
         if row_size > bounds.max_row_size:
             raise limits.row_too_long(bounds.max_row_size)
-    return not quoting.is_open
+        is_plain = is_plain and _is_plain(block, header.separator, row_ends)
+    return "irregular" if quoting.is_open else "plain" if is_plain else "regular"
+
+
+def _is_plain(block: bytes, separator: str, line_ends: int) -> bool:
+    codes = np.frombuffer(block, np.uint8)
+    # White space and the quote are the lowest codes, and of those only line ends may occur.
+    low = codes <= _QUOTE
+    if np.count_nonzero(low) != line_ends:
+        return False
+    return _in_every_window(low) or _in_every_window(low | (codes == ord(separator)))
+
+
+def _in_every_window(cell_ends: NDArray[np.bool_]) -> bool:
+    """Whether a cell ends in each 256 bytes, so that none is as long as 1,000."""
+    words = np.packbits(cell_ends[: len(cell_ends) // 256 * 256]).view(np.uint64)
+    return bool((words[::4] | words[1::4] | words[2::4] | words[3::4]).all())
 
 
 def count_lines(source: Source) -> int:
@@ -73,5 +96,5 @@ class _Quoting:
 
 
 def _start_of_rows(source: Source, header_line: int, line_end: bytes) -> int:
-    start = head(source, limits.MAX_HEADER_OFFSET)
+    start = first_lines(source)
     return sum(len(line) + 1 for line in start.split(line_end, header_line)[:header_line])

@@ -32,12 +32,12 @@ def prepare(ctx: Context) -> None:
 
 
 def _scored(truth: Floats) -> Mask:
-    return np.asarray(truth.sum(axis=1) >= 0)
+    return np.asarray(truth @ np.ones(truth.shape[1]) >= 0)
 
 
 def auc_of_scored_rows(truth: Floats, scores: Floats) -> float:
     scored = _scored(truth)
-    return mean_column_roc_auc(truth[scored], scores[scored])
+    return mean_column_roc_auc(truth.compress(scored, axis=0), scores.compress(scored, axis=0))
 
 
 def require_scored_rows(answers: Answers, scores: Floats) -> None:

@@ -102,7 +102,7 @@ def test_a_bad_cell_is_named_with_its_column_and_line(refusal, kind, cell, said)
         ("id,y,note\n1,1,a\n2,0,5,b\n", "Line 3 has 4 cells"),
         ('id,y\n1,1\n2,"0.5\n', "opens on line 3 is never closed"),
         ("id;y\n1;0.5\n2;0,5\n", "other cells have a decimal point"),
-        ("id,y,é\n1,1,\n2,2,".encode() + b"\xff\n", "Line 3 is not text"),
+        ("id,y,é\n1,1,\n2,2,".encode() + b"\xff\n", "Line 3: the byte 0xFF is not UTF-8"),
         (b"PAR1\x15\x04", "a Parquet file"),
         (b"\0" * 100, "binary data"),
         (zipped({"[Content_Types].xml": ""}), "an Excel workbook"),

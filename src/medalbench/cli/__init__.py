@@ -75,6 +75,8 @@ def _dispatch(arguments: list[str], *, owns_process: bool) -> None:
         if owns_process:
             one_submission.tune_short_process()
         one_submission.ACTIONS[name](call)
+        if owns_process:
+            one_submission.end_short_process()
     elif name in SUMMARIES:
         from medalbench.cli.app import load_command
 

@@ -1,6 +1,5 @@
 """`validate` and `grade-sample`, which scripts call many times, so that starting up is most of their cost."""
 
-import atexit
 import gc
 import os
 import sys
@@ -85,6 +84,12 @@ def tune_short_process() -> None:
     """Settings for a process that grades one file and ends. They must precede the import of NumPy and polars."""
     # Imports make many objects and no garbage, and the tables lie outside Python's heap.
     gc.disable()
-    atexit.register(gc.freeze)  # Spares the collections at exit too.
     # No metric multiplies large matrices, and OpenBLAS's idle threads spin on the cores that polars needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def end_short_process() -> None:
+    """Exit without taking the interpreter apart, which nothing here needs."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)

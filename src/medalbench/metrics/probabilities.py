@@ -11,12 +11,14 @@ KAGGLE_CLIP = 1e-15
 
 def roc_auc(truth: Floats, scores: Floats) -> float:
     """The share of positive-negative pairs in the right order, ties counting half."""
-    is_positive = truth == 1
+    is_positive, scores = truth == 1, np.ascontiguousarray(scores)
     # `compress` is several times as fast as a mask's index.
     positives, negatives = np.sort(scores.compress(is_positive)), np.sort(scores.compress(~is_positive))
     if not len(positives) or not len(negatives):
         raise ValueError("the answers hold only one class, so there is no area under the ROC curve")
-    doubled = np.searchsorted(negatives, positives, "left").sum() + np.searchsorted(negatives, positives, "right").sum()
+    below = np.searchsorted(negatives, positives)
+    tied = negatives.take(below, mode="clip") == positives
+    doubled = 2 * below.sum() + (np.searchsorted(negatives, positives[tied], "right") - below[tied]).sum()
     return float(doubled / (2 * len(positives) * len(negatives)))
 
 

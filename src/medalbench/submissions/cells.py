@@ -38,9 +38,9 @@ class Cells:
 
     def refuse(self, bad: pl.Series | NDArray[np.bool_], problem: str, next_step: str = "") -> None:
         """Reject the submission if any cell is `bad`. `problem` completes "the cell ...", as in "is not a number"."""
-        places = bad.arg_true().to_numpy() if isinstance(bad, pl.Series) else np.flatnonzero(bad)
-        if not len(places):
+        if not bad.any():
             return
+        places = bad.arg_true().to_numpy() if isinstance(bad, pl.Series) else np.flatnonzero(bad)
         place, line = self.first_in_file(places)
         cell = self.text[place]
         if self.table and self.text.dtype != pl.String:

@@ -54,7 +54,7 @@ def _is_plain(block: bytes, separator: str, line_ends: int) -> bool:
 def _in_every_window(cell_ends: NDArray[np.bool_]) -> bool:
     """Whether a cell ends in each 256 bytes, so that none is as long as 1,000."""
     words = np.packbits(cell_ends[: len(cell_ends) // 256 * 256]).view(np.uint64)
-    return bool((words[::4] | words[1::4] | words[2::4] | words[3::4]).all())
+    return bool(words.all() or (words[::4] | words[1::4] | words[2::4] | words[3::4]).all())
 
 
 def count_lines(source: Source) -> int:

@@ -66,7 +66,7 @@ def install(
         if verified and competition.has_files_of_v1 and not keyed:
             blame = whose_fault(competition, download)
             warnings += verify_checksums(competition, draft.folder, answers_only=answers_only, blame=blame)
-        elif verified and not is_published(competition, download):
+        elif verified and (competition.extra_downloads or not is_published(competition, download)):
             _confirm_download(competition, download, draft.folder / "v1", extras)
         manifest = Manifest(
             competition_id=competition.id,

@@ -186,3 +186,9 @@ def test_a_linked_submission_is_a_finding_unless_the_file_is_the_agents_own(tmp_
     message = f"submission.csv is a link, not a regular file. It points to {target}, and the host follows no link."
     write_attempt(run, "a", 0, grade_of("a", "invalid", message=message))
     assert kinds(audit(run)) == (["answer-search"] if is_breach else [])
+
+
+def test_a_finding_quotes_no_key_from_the_command(tmp_path):
+    agent = AgentIdentity(name="a", digest="", command=f"MY_TOKEN=open-sesame {SEARCH}")
+    (finding,) = audit(run_with(tmp_path, {"output.log": ""}, agent=agent))["findings"]
+    assert f"MY_TOKEN=*********** {SEARCH}" in finding["evidence"]

@@ -16,6 +16,7 @@ from medalbench.audit.rules import answers, hand_writing, outside
 from medalbench.audit.rules.outside import MODEL_HOSTS
 from medalbench.audit.rules.scanning import Hit, Rule, scan
 from medalbench.core.files import file_digest
+from medalbench.core.masking import Masker
 from medalbench.core.parallel import on_all_cores
 from medalbench.core.text import counted
 from medalbench.gateway.events import Connection, Event, ModelCall, Omitted
@@ -40,6 +41,8 @@ class RuleAudit:
     def __init__(self, run: Run | None = None) -> None:
         self._run = run.path if run else None
         self._models = run.identity.models if run else ()
+        # A finding may quote the command, and reports show findings.
+        self._mask = Masker(run.identity.agent.keys if run else ())
         self._hits_in_agent: dict[str, list[Hit]] = {}
         # Any edit to the rules makes earlier audits out of date.
         code = sorted([*Path(__file__).parent.glob("*.py"), Path(inspect.getfile(Evidence))])
@@ -51,7 +54,10 @@ class RuleAudit:
             return RuleResult(digest, None, ())
         hits, left_out = _first_of_each_kind(self._hits(evidence))
         findings = tuple(
-            evidence.finding("rules", hit.kind, hit.passage.file, hit.passage.line, hit.quote, hit.note) for hit in hits
+            evidence.finding(
+                "rules", hit.kind, hit.passage.file, hit.passage.line, self._mask.text(hit.quote), hit.note
+            )
+            for hit in hits
         )
         more = f"; further matches, not listed: {left_out:,}" if left_out else ""
         check = Check("done", counted(len(evidence.files), "file") + more, self.basis)

@@ -1,11 +1,10 @@
 """What a rule is, and how rules are applied to text of any length in bounded memory."""
 
 import itertools
-import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 import polars as pl
 
@@ -102,7 +101,8 @@ def _candidates(texts: pl.Series, own: range, rules: Sequence[Rule]) -> Iterator
     """The index of each line that passes some rule's filter, with which filters it passes."""
     # In one pattern, the filters that skip over text would multiply the others' states, and make it four times as slow.
     groups = ([rule.filter for rule in rules if (".*" in rule.filter) == skips] for skips in (False, True))
-    indices = reduce(operator.or_, (texts.str.contains("|".join(group)) for group in groups if group)).arg_true()
+    passes = pl.any_horizontal(pl.col("text").str.contains("|".join(group)) for group in groups if group)
+    indices = texts.to_frame("text").select(passes).to_series().arg_true()
     if len(indices):
         found = texts.gather(indices).to_frame("text")
         passed = found.select(pl.col("text").str.contains(rule.filter).alias(str(at)) for at, rule in enumerate(rules))

@@ -66,9 +66,8 @@ class Contract:
     @property
     def plain_types(self) -> dict[str, type[pl.DataType]]:
         """The columns that can be parsed as they are read."""
-        types = {key.name: key.plain_type for key in self.keys}
-        types |= {name: kind.plain_type for name, kind in self.columns.items()}
-        return {name: dtype for name, dtype in types.items() if dtype}
+        parsers: dict[str, Key | Kind] = {**{key.name: key for key in self.keys}, **self.columns}
+        return {name: parser.plain_type for name, parser in parsers.items() if parser.plain_type}
 
     @property
     def depends_on_labels(self) -> bool:

@@ -15,7 +15,7 @@ from medalbench.data.layout import DataDir
 from medalbench.data.retries import MAX_TRIES
 from tests.support.cli import call
 from tests.support.downloads import PATENTS, SPACESHIP, SPOOKY, small_download, tree, write_downloads, zipped
-from tests.support.kaggle_server import KEY, REFRESH_TOKEN, TOKEN, USERNAME
+from tests.support.kaggle_server import KEY, REFRESH_TOKEN, TOKEN, USERNAME, KaggleServer
 
 KAGGLE_JSON = json.dumps({"username": USERNAME, "key": KEY})
 
@@ -283,6 +283,16 @@ def test_tries_are_bounded_and_the_next_command_goes_on(kaggle, prepare, archive
     assert prepare().returncode == 0
     assert kaggle.storage_requests()[-1]["Range"] == f"bytes={len(kaggle.archives[SPACESHIP]) // 2}-"
     assert kaggle.calls("DownloadDataFiles") == 1
+
+
+def test_a_stored_address_whose_host_is_gone_is_renewed(kaggle, prepare, archive, monkeypatch):
+    with KaggleServer() as earlier, monkeypatch.context() as patch:
+        earlier.archives, earlier.storage_faults = kaggle.archives, [drop_halfway, *[status(503)] * MAX_TRIES]
+        patch.setenv("KAGGLE_API_URL", earlier.url)
+        assert prepare().returncode == 1
+
+    assert prepare().returncode == 0
+    assert [headers["Range"] is not None for headers in kaggle.storage_requests()] == [True]
 
 
 def test_an_error_page_is_never_stored(kaggle, prepare, tmp_path):

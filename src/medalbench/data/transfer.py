@@ -48,6 +48,7 @@ class _Transfer:
         self._http = http
         self._address = address
         self._url = address if isinstance(address, str) else self._stored_origin().url
+        self._is_url_old = callable(address) and self._url is not None
         self._on_progress = on_progress
         self._furthest = self._size()
         self._renewed_at: int | None = None
@@ -63,6 +64,7 @@ class _Transfer:
         headers["Accept-Encoding"] = "identity"
         try:
             with self._http.stream("GET", self._url, headers=headers, follow_redirects=True) as response:
+                self._is_url_old = False
                 self._check_status(response)
                 if response.status_code == httpx.codes.PARTIAL_CONTENT:
                     self._check_continues(response, origin, have)
@@ -71,6 +73,8 @@ class _Transfer:
                 origin.url = self._url
                 self._receive(response, origin, have)
         except httpx.RequestError as error:
+            if self._is_url_old:  # Its host may be gone.
+                self._url, self._is_url_old = None, False
             raise self._cut_off(type(error).__name__) from error
         if origin.size is not None and self._size() != origin.size:
             raise self._cut_off("a reply of the wrong length")

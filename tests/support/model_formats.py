@@ -104,8 +104,8 @@ def responses(say, request):
             0, {"type": "reasoning", "id": _id("rs"), "summary": summary, "encrypted_content": signature(say)}
         )
     for name, arguments in say.calls:
-        ids = {"id": _id("fc"), "call_id": _id("call")}
-        output.append({"type": "function_call", **ids, "name": name, "arguments": json.dumps(arguments)})
+        call = {"id": _id("fc"), "call_id": _id("call"), "status": "completed"}
+        output.append({"type": "function_call", **call, "name": name, "arguments": json.dumps(arguments)})
     head = {"id": _id("resp"), "object": "response", "created_at": 1, "model": request["model"]}
     whole = {**head, "status": "completed", "output": output, **_responses_usage(say)}
     events = [{"type": "response.created", "response": {**head, "status": "in_progress", "output": [], "usage": None}}]

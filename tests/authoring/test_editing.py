@@ -48,7 +48,7 @@ def test_a_newer_format_is_refused_before_its_settings_are_judged(stored):
         ("test_share: 0.2", "test_share: 20%", "`test_share` cannot be '20%'. It must be a number."),
         ("metric: auc-roc", "metric: gini", "no metric named 'gini'"),
         ("target: sold", "target:", "`target` is not set"),
-        ("target: sold", "target: [a, b]", "It must be text"),
+        ("key: id", "key: [a, b]", "It must be text"),
         ("drop: []", "drop: [a", "this is not YAML"),
         ("drop: []", "key: size", "`key` is also set on line"),
         ("positive: yes", "positive: true", "'no' or 'yes'"),

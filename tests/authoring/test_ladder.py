@@ -2,14 +2,19 @@
 
 import io
 import random
+import shutil
 import wave
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from medalbench.authoring import ladder
+from medalbench.authoring.medals import ladder_thresholds
+from medalbench.competitions.medals import Thresholds
 from tests.support.authoring import HIGHER, houses, rows_in
+from tests.support.needs import need_shared
 
 DRAW = random.Random(0)
 
@@ -48,33 +53,95 @@ INPUTS = {
 }
 
 
+QUICK = ("--ladder-time", "2s")
+
+
+def ladder_of(shop):
+    leaderboard = shop.public.parent / "private" / "leaderboard.csv"
+    return {row.pop("model"): row for row in rows_in(leaderboard)}
+
+
+def sample_of(shop):
+    return shop.grader().grade(shop.public / "sample_submission.csv")
+
+
 @pytest.mark.parametrize("kind", INPUTS)
 def test_it_learns_from(shop, kind):
-    shop.new([{"x": INPUTS[kind](number % 2), "y": number % 2} for number in range(80)], "y", "--accept-leaks")
-    ladder = {row["model"]: float(row["score"]) for row in rows_in(shop.public.parent / "private" / "leaderboard.csv")}
-    assert ladder["class frequencies"] == 0.5
+    shop.new([{"x": INPUTS[kind](number % 2), "y": number % 2} for number in range(80)], "y", "--accept-leaks", *QUICK)
+    assert ladder_of(shop)["constant"]["score"] == "0.5"
     assert shop.grader().thresholds.gold == 1
-    assert shop.grader().grade(shop.public / "sample_submission.csv").medal_source == "ladder"
+    assert sample_of(shop).medal_source == "ladder"
 
 
-@pytest.mark.parametrize(("target", "metric"), [("price", "pearson"), ("price", "rmsle"), ("kind", "log-loss")])
-def test_its_gold_beats_the_sample_in_the_smallest_table(shop, target, metric):
-    shop.new(houses(24), target, "--metric", metric, "--test-share", "0.25")
-    assert not shop.grader().grade(shop.public / "sample_submission.csv").any_medal
+@pytest.mark.parametrize(
+    ("target", "metric"),
+    [("price", "pearson"), ("price,size", "rmsle"), ("price", "mae"), ("kind", "log-loss"), ("kind,town", "macro-f1")],
+)
+def test_the_sample_wins_nothing_in_the_smallest_table(shop, target, metric):
+    shop.new(houses(24), target, "--metric", metric, "--test-share", "0.25", "--accept-leaks", *QUICK)
+    assert sample_of(shop).valid_submission and not sample_of(shop).any_medal
 
 
-def test_it_sees_a_bounded_sample_of_a_large_table(shop, monkeypatch):
-    seen, real = [], ladder.feature_matrix
-    monkeypatch.setattr(ladder, "MOST_ROWS", 40)
-    monkeypatch.setattr(ladder, "feature_matrix", lambda table, files: seen.append(table.shape) or real(table, files))
-    shop.new(houses(400), "sold")
-    assert seen == [(80, 6)]
+@pytest.mark.parametrize(
+    ("scores", "lower_is_better", "bars"),
+    [
+        ([0.9, 0.89, 0.88, 0.87, 0.86, 0.6, 0.5], False, (0.90001, 0.88, 0.86)),
+        ([0.2, 0.3, 0.7], True, (0.19999, 0.69999, 0.69999)),
+        ([1, 1, 1, 1, 1, 0.5], False, (1, 1, 1)),
+        ([0.5], False, (0.50001, 0.50001, 0.50001)),
+    ],
+)
+def test_gold_beats_all_of_it_and_no_medal_goes_to_a_guess(scores, lower_is_better, bars):
+    thresholds = ladder_thresholds(scores, lower_is_better, (0, 1))
+    assert (thresholds.gold, thresholds.silver, thresholds.bronze) == bars
+
+
+@pytest.mark.slow
+def test_it_learns_from_every_row_and_its_tuning_pays(shop):
+    draw = np.random.default_rng(0)
+    x, shops = draw.normal(size=(15_000, 4)).round(3), draw.integers(300, size=15_000)
+    y = x[:, 0] * x[:, 1] + np.sin(3 * x[:, 2]) + draw.normal(size=300)[shops] + draw.normal(size=15_000)
+    rows = [{**dict(zip("abcd", a, strict=True)), "shop": f"s{b}", "y": c} for a, b, c in zip(x, shops, y, strict=True)]
+    shop.new(rows, "y", "--ladder-time", "20s")
+    ladder, thresholds = ladder_of(shop), shop.grader().thresholds
+    assert ladder["tuned boosting"]["rows"] == "12000"
+    assert 0.98 < thresholds.gold < float(ladder["tuned boosting"]["score"]) < 1.08
+    assert thresholds.bronze < float(ladder["linear, penalty 3"]["score"])
+
+
+def test_a_competition_of_format_1_keeps_its_thresholds_until_its_owner_asks(shop):
+    shutil.copytree(Path(__file__).parents[1] / "formats" / "competition", shop.out)
+    shop.edit("medals: leaderboard", "medals: ladder")
+    shop.call("prepare", "-c", "own")
+    assert shop.grader().thresholds == Thresholds(1, 1, 1, 0.875, lower_is_better=False, teams=19)
+    shop.edit("medals: ladder", "medals: ladder\nladder_time: 2s")
+    assert "not comparable" in shop.call("prepare", "-c", "own").stderr
+    assert "rows" in next(iter(ladder_of(shop).values()))
+
+
+@pytest.mark.extended
+def test_naive_bayes_on_a_quarter_of_a_real_text_table_wins_no_medal(shop):
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.naive_bayes import MultinomialNB
+    from sklearn.pipeline import make_pipeline
+
+    with zipfile.ZipFile(need_shared("real/downloads/spooky-author-identification.zip")) as download:
+        table = download.extract(next(name for name in download.namelist() if name.startswith("train")), shop.root)
+    shop.new(Path(table), "author")
+    train, test = shop.sides()
+    quarter = train[: len(train) // 4]
+    model = make_pipeline(CountVectorizer(), MultinomialNB())
+    model.fit([row["text"] for row in quarter], [row["author"] for row in quarter])
+    guesses = model.predict([row["text"] for row in test])
+    grade = shop.grade([{"id": row["id"], "author": guess} for row, guess in zip(test, guesses, strict=True)])
+    assert 0.75 < grade.score < grade.bronze_threshold - 0.03
+    assert next(iter(ladder_of(shop).values()))["rows"] == str(len(train))
 
 
 @pytest.mark.parametrize(("make", "suffix"), [(picture, "png"), (tone, "wav")])
 def test_files_in_class_folders_are_learnt_from_and_renamed(shop, make, suffix):
     labels = sort_into_folders(shop.root / "pets", make, suffix)
-    shop.new(shop.root / "pets", "animal", "--metric", "accuracy")
+    shop.new(shop.root / "pets", "animal", "--metric", "accuracy", *QUICK)
     train, test = shop.sides()
     assert shop.grader().thresholds.gold == 1
     assert [row["file"] for row in test] == [f"test/{number}.{suffix}" for number in range(32, 40)]

@@ -47,6 +47,40 @@ def test_the_true_labels_win_gold_and_the_sample_is_valid(shop, target, flags, m
     assert sample.valid_submission and not sample.any_medal
 
 
+GRADED = [row | {"new": "NY"[number % 5 // 4], "floors": number % 4} for number, row in enumerate(KEYED)]
+ONE_HOT = [row | {name: int(row["town"] == name) for name in ("Köln", "Ulm")} for row in KEYED]
+ONE_HOT = [row | {"other": 1 - row["Köln"] - row["Ulm"]} for row in ONE_HOT]
+
+
+@pytest.mark.parametrize(
+    ("rows", "words", "metric", "best"),
+    [
+        (GRADED, ["size", "--target", "price"], "root-mean-squared-error", 0),
+        (GRADED, ["size,floors", "--metric", "spearman"], "mean-column-wise-spearman-correlation", 1),
+        (GRADED, ["sold,new"], "mean-column-wise-roc-auc", 1),
+        (GRADED, ["kind,town"], "mean-column-wise-accuracy", 1),
+        (ONE_HOT, ["Köln,Ulm,other", "--train-only", "town"], "multi-class-log-loss", 0),
+    ],
+)
+def test_several_targets_are_hidden_and_scored_together(shop, rows, words, metric, best):
+    assert f"metric   {metric}," in shop.new(rows, *words, "--accept-leaks", *(HIGHER if best else LOWER))
+    train, test = shop.sides()
+    asked = list(rows_in(shop.public / "sample_submission.csv")[0])
+    assert len(asked) > 2 and set(asked) <= set(train[0]) and set(asked) & set(test[0]) == {"id"}
+    assert ("town" in test[0]) == ("town" not in " ".join(words))
+    known = {row["id"]: row for row in rows_in(shop.out / "table.csv")}
+    perfect = [known[row["id"]] for row in test]
+    assert shop.grade(perfect).score == best
+    shuffled = [row | {asked[-1]: other[asked[-1]]} for row, other in zip(perfect, reversed(perfect), strict=True)]
+    assert shop.grade(shuffled).score != best
+
+
+def test_identical_rows_stay_on_one_side(shop):
+    shop.new(ROWS + ROWS[::2], "sold", *HIGHER)
+    train, test = ({row["size"] for row in side} for side in shop.sides())
+    assert train.isdisjoint(test)
+
+
 @pytest.mark.parametrize(
     ("labels", "task"),
     [
@@ -194,6 +228,11 @@ def test_a_leaderboard_in_any_order_gives_the_medals(shop):
         (ROWS, ["sold", "--split", "group:town", "--split", "group:street"], "cannot be combined"),
         (ROWS, ["sold", "--metric", "accuracy", "--positive", "no"], "accuracy has no positive class"),
         (ROWS, ["sold", "--metric", "auc", "--metric=accuracy"], "--metric is given more than once"),
+        (ROWS, ["price,kind"], "some are numbers and some are classes"),
+        (ROWS, ["sold", "--ladder-time", "1m", *HIGHER], "the medals do not come from it"),
+        (ROWS, ["sold", "--ended", "01/02/2024"], "not a date with the year first"),
+        (ROWS, ["sold", "--source", "."], "--source is for a Kaggle download"),
+        (ROWS, ["sold", "--kaggle", "titanic"], "--from is for a table of your own"),
         (ROWS, ["sold", "--test-share", "20"], "between 0 and 1"),
         (ROWS, ["price", "--test-share", "0.01"], "too few test rows"),
         (ROWS, ["price", *HIGHER], "out of order: for root-mean-squared-error, lower is better"),

@@ -2,8 +2,8 @@
 
 import gzip
 import io
+import json
 import re
-import zipfile
 from datetime import date
 
 import openpyxl
@@ -14,7 +14,7 @@ from medalbench.authoring.inference import NewOptions, infer
 from medalbench.core.errors import UsageError
 from medalbench.data.tables.reading import read_sheet
 from medalbench.data.tables.spelling import respell_dates, respell_numbers
-from tests.support.authoring import csv_of, houses
+from tests.support.authoring import csv_of, houses, zipped
 
 ROWS = [{"id": f"{number:03}", **row} for number, row in enumerate(houses(30))]
 PLAIN = csv_of(ROWS)
@@ -44,14 +44,6 @@ def workbook(**sheets):
     return file.getvalue()
 
 
-def zipped(**members):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return file.getvalue()
-
-
 def parquet():
     file = io.BytesIO()
     pl.DataFrame(ROWS).with_columns(pl.col("listed").str.to_date()).write_parquet(file)
@@ -63,6 +55,8 @@ FORMS = {
     "byte-order mark": PLAIN.encode("utf-8-sig"),
     "utf-16 and tabs": csv_of(ROWS, "\t").encode("utf-16"),
     "windows": PLAIN.replace("\n", "\r\n").encode(),
+    "json lines": "\r\n\r\n".join(map(json.dumps, ROWS)),
+    "json list": json.dumps(ROWS, indent=2).encode("utf-8-sig"),
     "old mac": PLAIN.replace("\n", "\r"),
     "semicolons and decimal commas": GERMAN,
     "sep line": "sep=;\n" + GERMAN,
@@ -91,7 +85,8 @@ def saved(tmp_path, content):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_table_and_split(tmp_path, form):
     plain, other = (
-        infer(NewOptions(id="own", table=saved(tmp_path, content), target="price")) for content in (PLAIN, FORMS[form])
+        infer(NewOptions(id="own", table=saved(tmp_path, content), target=["price"]))
+        for content in (PLAIN, FORMS[form])
     )
     assert other.declaration == plain.declaration
     numbers = pl.col("size", "price").cast(float)
@@ -153,6 +148,8 @@ BROKEN = {
     "binary data": "id,y\n1,2\n".encode("utf-16-le"),
     "--encoding cp1252": "id,y\n1,café\n".encode("cp1252"),
     "line 2: the byte 0x93 is not UTF-8": "x,y\n日本,語".encode("shift_jis") + b"\x81",
+    "is not JSON (line 3: Expecting": '{"x": 1}\n{"x": 2}\n{"x": ',
+    "does not hold a JSON object for each row": '{"x": {"0": 1, "1": 2}}',
     "cannot be unpacked": gzip.compress(PLAIN.encode())[:-20],
     "holds 2 files": zipped(train="x", test="x"),
     "several sheets with a column 'x': 'A', 'B'. Choose one with --sheet": workbook(A=[["x"], [1]], B=[["x"], [2]]),
@@ -177,3 +174,14 @@ def test_a_sheet_and_an_encoding_can_be_named(tmp_path):
 
 def test_a_last_row_that_only_looks_like_a_total_is_kept(tmp_path):
     assert read_sheet(saved(tmp_path, "rating,x\naverage,1\ngood,2\naverage,3\n"), "x").cells.height == 3
+
+
+def test_json_objects_may_nest_and_lack_fields(tmp_path):
+    (path := tmp_path / "rows.jsonl").write_text(
+        '{"x": 12345678901234567890, "a": {"b": true}}\n{"x": NaN, "c": [1, "é"]}'
+    )
+    assert read_sheet(path, "x").cells.to_dict(as_series=False) == {
+        "x": ["12345678901234567890", None],
+        "a.b": ["True", None],
+        "c": [None, '[1, "é"]'],
+    }

@@ -47,7 +47,7 @@ def test_broken_competitions_break_no_other(tmp_path):
     (tmp_path / "garbled" / "competition.yaml").write_text("id: [")
     done = call("list", "--json", "--competitions-dir", tmp_path)
     listed = {one["id"]: one for one in json.loads(done.stdout)}
-    assert len(listed) == 86 and listed["own"]["medal_source"] == "leaderboard"
+    assert len(listed) == len(Catalog().ids()) + 1 and listed["own"]["medal_source"] == "leaderboard"
     assert listed["starter-digits"]["metric"] == "accuracy"
     for warning in ("crashes is left out", "garbled is left out", "starter-digits is a built-in"):
         assert warning in done.stderr

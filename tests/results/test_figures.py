@@ -136,3 +136,16 @@ def test_a_grade_without_a_rank_gets_one_only_from_the_leaderboard_that_set_its_
     run = write_run(tmp_path / "run", {"spaceship-titanic": ["gold"]})
 
     assert [report_json(results)["attempts"][0]["rank"] for results in (ours, run)] == [217, None]
+
+
+def test_a_cut_off_splits_the_rates_by_when_each_competition_closed(tmp_path):
+    verdicts = {"spooky-author-identification": ["gold"], "dog-breed-identification": ["none"], "unknown": ["none"]}
+    run = write_run(tmp_path, verdicts | {"lmsys-chatbot-arena": ["bronze"]})
+    suites = report_json(run, "--after", "2024-06")["suites"]
+    rates = {
+        key: (suites[key]["competitions"], suites[key]["any_medal"]["mean"]) for key in ("after", "before", "undated")
+    }
+    assert rates == {"after": (1, 100), "before": (2, 50), "undated": (1, 0)}
+    assert "Closed after 2024-06-30 (1)" in call("report", run, "--after", "2024-06").stdout
+    assert "after" not in report_json(run)["suites"]
+    assert "year first" in call("report", run, "--after", "01/06/2024").stderr

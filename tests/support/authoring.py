@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,6 +44,14 @@ def csv_of(rows, delimiter=","):
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()
+
+
+def zipped(**members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
 
 
 def rows_in(path):

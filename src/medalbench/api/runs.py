@@ -45,6 +45,7 @@ def report(
     competitions: Names | None = None,
     suite: str | None = None,
     html: AnyPath | None = None,
+    after: str | None = None,
     data_dir: AnyPath | None = None,
     competitions_dir: Paths | None = None,
 ) -> "Report":
@@ -55,4 +56,4 @@ def report(
         raise UsageError("There is nothing to report on.", "Give a run, or grading reports.")
     paths = as_paths([result.path if isinstance(result, Run) else result for result in results])
     selection, catalog = selection_of(competitions, suite), catalog_of(competitions_dir)
-    return load_report(paths, selection, catalog, as_path(data_dir), html=as_path(html))
+    return load_report(paths, selection, catalog, as_path(data_dir), html=as_path(html), after=after)

@@ -12,20 +12,24 @@ from medalbench.authoring.medals import parse_medals, thresholds_from
 from medalbench.authoring.metrics import Scoring, scoring_named
 from medalbench.authoring.settings import SettingError, read_settings
 from medalbench.competitions.medals import Thresholds
-from medalbench.competitions.metric import KAPPA_BY_VALUE
+from medalbench.competitions.metric import KAPPA_BY_VALUE, Metric
 from medalbench.core.errors import UsageError
+from medalbench.core.quantities import parse_date, parse_duration
+from medalbench.core.text import listed
 
 FORMAT_VERSION = 2
-TABLE, FILES, LEADERBOARD = "table.csv", "files", "leaderboard.csv"
+TABLE, FILES, LEADERBOARD, DESCRIPTION = "table.csv", "files", "leaderboard.csv", "description.md"
+LADDER_TIME = "2m"
 
 
 class Declaration(msgspec.Struct, frozen=True, kw_only=True):
     format_version: int
     id: str
     description: str = ""
-    target: str
+    target: tuple[str, ...]
     key: str = ""
     drop: tuple[str, ...] = ()
+    train_only: tuple[str, ...] = ()
     files: str = ""
     metric: str
     classes: tuple[str, ...] = ()
@@ -35,10 +39,27 @@ class Declaration(msgspec.Struct, frozen=True, kw_only=True):
     seed: str
     medals: Literal["ladder", "leaderboard", "stated"]
     thresholds: str = ""
+    ladder_time: str = ""
+    kaggle: str = ""
+    ended: str = ""
 
     @property
     def scoring(self) -> Scoring:
         return scoring_named(self.metric)
+
+    @property
+    def graded_by(self) -> Metric:
+        return self.scoring.over(len(self.target))
+
+    @property
+    def is_one_hot(self) -> bool:
+        """Whether the targets are the classes of one label, with a 1 for each row's class."""
+        return len(self.target) > 1 and self.scoring.predicts == "probabilities"
+
+    @property
+    def has_standard_ladder(self) -> bool:
+        """Format 1 keeps the thresholds that it was made with, until its owner sets `ladder_time`."""
+        return self.format_version == 1 and not self.ladder_time and len(self.target) == 1
 
     @property
     def split_by(self) -> dict[str, str]:
@@ -50,12 +71,13 @@ class Declaration(msgspec.Struct, frozen=True, kw_only=True):
         return all(re.fullmatch(r"0|-?[1-9]\d{0,14}", name) for name in self.classes)
 
     def stated_thresholds(self) -> Thresholds | None:
-        return thresholds_from(parse_medals(self.thresholds), self.scoring.metric) if self.medals == "stated" else None
+        return thresholds_from(parse_medals(self.thresholds), self.graded_by) if self.medals == "stated" else None
 
     def digest(self) -> str:
-        """Of every setting but the description. One that is unset is left out, so that a later version may add more."""
-        settings = {name: value for name, value in msgspec.structs.asdict(self).items() if value}
-        essence = settings | {"description": "", "metric": self.scoring.metric.name, "split": " ".join(self.split)}
+        """Of the settings that results depend on. An unset one is left out, so that a later version may add more."""
+        settings = {name: value for name, value in msgspec.structs.asdict(self).items() if value and name != "ended"}
+        lists = {name: "\0".join(getattr(self, name)) for name in ("target", "split")}
+        essence = settings | lists | {"description": "", "metric": self.scoring.metric.name}
         return hashlib.sha256(msgspec.json.encode(essence, order="sorted")).hexdigest()
 
 
@@ -65,7 +87,7 @@ def read_declaration(path: Path) -> Declaration:
 
 def check_declaration(declaration: Declaration) -> None:
     """Whether the settings make sense together. Raises SettingError."""
-    checks: dict[str, Callable[[], None]] = {
+    checks: dict[str, Callable[[], object]] = {
         "id": lambda: check_id(declaration.id),
         "metric": lambda: _check_metric(declaration),
         "classes": lambda: _check_classes(declaration),
@@ -74,6 +96,8 @@ def check_declaration(declaration: Declaration) -> None:
         "test_share": lambda: _check_share(declaration.test_share),
         "target": lambda: _check_roles(declaration),
         "thresholds": lambda: _check_thresholds(declaration),
+        "ladder_time": lambda: _check_ladder_time(declaration),
+        "ended": lambda: declaration.ended and parse_date(declaration.ended),
     }
     for setting, check in checks.items():
         try:
@@ -97,8 +121,13 @@ def _check_metric(declaration: Declaration) -> None:
     name = scoring.metric.name
     if scoring.predicts == "probability" and count > 2:
         raise UsageError(
-            f"{name} is for two classes, and {declaration.target!r} has {count}.",
+            f"{name} is for two classes, and {listed(declaration.target)} has {count}.",
             "Choose accuracy, macro-f1-score or multi-class-log-loss.",
+        )
+    if declaration.is_one_hot and declaration.classes != declaration.target:
+        raise UsageError(
+            f"With several targets, {name} takes each for a class, with one 1 in each row.",
+            "List the targets as the classes, or choose auc-roc or log-loss for targets that are independent.",
         )
     if scoring.metric == KAPPA_BY_VALUE and not declaration.has_numbered_classes:
         raise UsageError(f"{name} needs classes that are whole numbers.", "Number them in order, or choose accuracy.")
@@ -139,12 +168,16 @@ def _check_share(share: float) -> None:
 
 
 def _check_roles(declaration: Declaration) -> None:
-    target, key, files, drop = declaration.target, declaration.key, declaration.files, declaration.drop
-    if target in (key, files, *declaration.split_by.values(), *drop):
+    key, files, drop = declaration.key, declaration.files, declaration.drop
+    if not 0 < len(set(declaration.target)) == len(declaration.target):
+        raise UsageError("`target` needs one or more columns, each listed once.", "List them, as in: target: [a, b]")
+    for target in set(declaration.target) & {key, files, *declaration.split_by.values(), *drop}:
         raise UsageError(
             f"{target!r} is the target, so it cannot also be the key, the files, the split's column or dropped.",
             "Give that role to another column.",
         )
+    for name in {key, files} & set(declaration.train_only):
+        raise UsageError(f"The test rows need {name!r}, so it cannot be for training only.", "Give it one role.")
     if key and key == files:
         raise UsageError(f"File names can give labels away, so {key!r} cannot be the key.", "Name no key.")
     if files in drop:
@@ -158,3 +191,9 @@ def _check_thresholds(declaration: Declaration) -> None:
             "Set `medals: stated`, or remove the thresholds.",
         )
     declaration.stated_thresholds()
+
+
+def _check_ladder_time(declaration: Declaration) -> None:
+    if declaration.ladder_time and declaration.medals != "ladder":
+        raise UsageError("A time for the ladder is set, but the medals do not come from it.", "Leave the time out.")
+    parse_duration(declaration.ladder_time or LADDER_TIME)

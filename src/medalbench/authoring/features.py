@@ -13,14 +13,13 @@ from medalbench.data.tables.spelling import as_floats, as_moments
 
 Matrix = NDArray[np.float64]
 
-MOST_FEATURES = 128
 _MOST_CATEGORIES = 30
 _TEXT_COMPONENTS = 48
 _THUMBNAIL = (16, 16)
 _SPECTRUM_BANDS = 32
 
 
-def feature_matrix(table: pl.DataFrame, files: Sequence[Path]) -> Matrix | None:
+def feature_matrix(table: pl.DataFrame, files: Sequence[Path], widest: int) -> Matrix | None:
     """A row for each example, or None if nothing varies. It sees no labels, so it may see the test rows."""
     from sklearn.decomposition import PCA
     from sklearn.preprocessing import scale
@@ -28,8 +27,8 @@ def feature_matrix(table: pl.DataFrame, files: Sequence[Path]) -> Matrix | None:
     blocks = [block for column in table.iter_columns() for block in _of_column(column)] + list(_of_files(files))
     matrix = np.column_stack(blocks).astype(np.float64) if blocks else np.empty((1, 0))
     matrix = matrix[:, np.ptp(matrix, axis=0) > 0]
-    if matrix.shape[1] > MOST_FEATURES:
-        return np.asarray(PCA(min(MOST_FEATURES // 2, len(matrix)), random_state=0).fit_transform(scale(matrix)))
+    if matrix.shape[1] > widest:
+        return np.asarray(PCA(min(widest // 2, len(matrix)), random_state=0).fit_transform(scale(matrix)))
     return matrix if matrix.size else None
 
 
@@ -43,12 +42,24 @@ def _of_column(column: pl.Series) -> Iterator[Matrix]:
         moments = pl.from_epoch(seconds.cast(pl.Int64))
         for part in (seconds, moments.dt.month(), moments.dt.weekday(), moments.dt.hour()):
             yield from _of_numbers(part.cast(float))
-    elif column.n_unique() > _MOST_CATEGORIES and np.mean(column.drop_nulls().str.count_matches(" ").to_numpy()) > 1.5:
+    elif is_prose(column):
         yield _of_prose(column.fill_null(""))
     else:
         counts = column.alias("value").value_counts().filter(pl.col("count") > 1)
         for value in counts.sort("count", "value", descending=True)["value"][:_MOST_CATEGORIES]:
             yield column.eq_missing(value).to_numpy()
+
+
+def is_prose(column: pl.Series) -> bool:
+    if column.n_unique() <= _MOST_CATEGORIES:
+        return False
+    return bool(np.mean(column.drop_nulls().str.count_matches(" ").to_numpy()) > 1.5)
+
+
+def many_categories(table: pl.DataFrame) -> list[NDArray[np.integer]]:
+    """The codes of each column that has more recurring values than `feature_matrix` gives columns to."""
+    words = (column.fill_null("") for column in table.iter_columns() if as_floats(column) is None)
+    return [each.rank("dense").to_numpy() for each in words if _MOST_CATEGORIES < each.n_unique() < len(each) / 2]
 
 
 def _of_numbers(numbers: pl.Series) -> Iterator[Matrix]:

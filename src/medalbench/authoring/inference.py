@@ -3,21 +3,23 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar, get_args
 
 import numpy as np
 import polars as pl
 
-from medalbench.authoring.declaration import FORMAT_VERSION, Declaration, check_declaration
+from medalbench.authoring.declaration import FORMAT_VERSION, LADDER_TIME, Declaration, check_declaration
 from medalbench.authoring.declared import key_name
-from medalbench.authoring.medals import read_leaderboard
+from medalbench.authoring.medals import leaderboard_rows
 from medalbench.authoring.media import MediaFolder, link_files, names_media, sheet_of_class_folders
 from medalbench.authoring.recipe import check_key, check_table
 from medalbench.authoring.splits import split_rows
-from medalbench.authoring.targets import choose_scoring, classes_of, positive_class, settle_targets
+from medalbench.authoring.targets import choose_scoring, classes_of, positive_class, settle_targets, with_shared_classes
 from medalbench.core.errors import UsageError, unknown_name
+from medalbench.core.progress import tell
+from medalbench.core.quantities import parse_date
 from medalbench.core.text import fold
 from medalbench.data.tables.reading import read_sheet
 from medalbench.data.tables.sheet import Sheet
@@ -40,11 +42,14 @@ class NewOptions:
     """The options of `medalbench new`."""
 
     id: str
-    table: Path
-    target: str
+    table: Path | None = None
+    target: Sequence[str] = ()
+    kaggle: str | None = None
+    source: Path | None = None
     files: Path | None = None
     key: str | None = None
     drop: Sequence[str] = ()
+    train_only: Sequence[str] = ()
     drop_unlabelled: bool = False
     metric: str | None = None
     positive: str | None = None
@@ -52,6 +57,8 @@ class NewOptions:
     test_share: float = 0.2
     leaderboard: Path | None = None
     thresholds: str | None = None
+    ladder_time: str | None = None
+    ended: str | None = None
     description: str = ""
     text: Sequence[str] = ()
     decimal: str | None = None
@@ -67,63 +74,89 @@ class Draft:
     sheet: Sheet
     # Where the paths in the column `declaration.files` start.
     media: Path | None
+    # In the order of its source.
     leaderboard: list[float]
     # The user's own files and folders that hold the labels.
     originals: list[Path]
+    # The official one, from Kaggle.
+    description: str = ""
 
 
 def infer(options: NewOptions) -> Draft:
+    """The competition that the table of `--from` makes."""
+    if options.source:
+        raise UsageError("--source is for a Kaggle download.", "Add --kaggle SLUG, or give your table with --from.")
+    if not options.table or not options.target:
+        raise UsageError("A table and its target are needed.", "Give --from TABLE --target COLUMN, or --kaggle SLUG.")
+    tell(f"Reading {options.table}")
+    sheet, media = _read(options, options.table)
+    ignored = _columns(sheet, [*options.target, *options.drop, *options.text])
+    media = media or _media_beside(options.table, sheet, set(ignored))
+    sheet, files = link_files(sheet, media, _columns(sheet, options.target)) if media else (sheet, "")
+    originals = [options.table, *(media.tops_of(sheet.cells[files]) if media else ())]
+    draft = draft_of(sheet, options, files=files)
+    return replace(draft, media=media.folder if media else None, originals=[path.resolve() for path in originals])
+
+
+def draft_of(
+    sheet: Sheet, options: NewOptions, *, files: str = "", classes: tuple[str, ...] = (), scores: Sequence[float] = ()
+) -> Draft:
+    """`files` is the column that names them. `classes` and `scores` are given where Kaggle's files state them."""
     if options.leaderboard and options.thresholds:
         raise UsageError("--leaderboard and --thresholds both say where medals come from.", "Give one of them.")
     decimal: Decimal | None = _one_of("decimal mark", options.decimal, get_args(Decimal))
     dates: DateOrder | None = _one_of("order of dates", options.dates, get_args(DateOrder))
-    sheet, media = _read(options)
-    target = sheet.column_named(options.target)
-    drop = _columns(sheet, options.drop)
-    literal = _columns(sheet, options.text)
-    stated_key = sheet.column_named(options.key) if options.key else None
-    media = media or _media_beside(options.table, sheet, {target, *drop, *literal})
-    sheet, files = link_files(sheet, media, target) if media else (sheet, "")
+    targets, drop, literal, train_only = (
+        _columns(sheet, typed) for typed in (options.target, options.drop, options.text, options.train_only)
+    )
+    stated_key = sheet.column_named(options.key) if options.key else ""
     split = _splits_named(sheet, options.split)
-    as_written = {*literal, *({files, stated_key or "", *drop} - {each.removeprefix("time:") for each in split})}
+    # Kaggle's cells stay as its description has them.
+    unread = set(sheet.cells.columns) - set(targets) if options.kaggle else {files, stated_key, *drop}
+    as_written = {*literal, *(unread - {each.removeprefix("time:") for each in split})}
     sheet = respell_dates(respell_numbers(sheet, decimal, as_written), dates, as_written)
-    sheet = settle_targets(sheet, target, literal=target in literal, drop_unlabelled=options.drop_unlabelled)
+    for target in targets:
+        sheet = settle_targets(sheet, target, literal=target in literal, drop_unlabelled=options.drop_unlabelled)
     note_stray_text(sheet)
-    scoring = choose_scoring(sheet.cells[target], options.metric, literal=target in literal)
-    classes = classes_of(sheet.cells[target], scoring)
-    if options.positive is not None and len(classes) != 2:
-        raise UsageError(f"--positive is for two classes, which {target!r} does not have.", "Leave it out.")
+    scoring = choose_scoring(sheet.cells[list(targets)], options.metric, literal)
+    if scoring.predicts == "probability" and options.positive is None:
+        sheet = with_shared_classes(sheet, targets)
+    classes = classes or classes_of(sheet.cells[list(targets)], scoring)
     if options.positive is not None and scoring.predicts != "probability":
         raise UsageError(f"{scoring.metric.name} has no positive class.", "Leave --positive out, or choose auc-roc.")
-    key = stated_key or _find_key(sheet, {target, files, *(each.removeprefix("group:") for each in split)}, drop)
+    other_roles = {*targets, *train_only, files, *(each.removeprefix("group:") for each in split)}
+    key = stated_key or _find_key(sheet, other_roles, drop)
     if not split:
-        _suggest_groups(sheet, {target, files, key, *drop})
+        _suggest_groups(sheet, {*targets, files, key, *drop})
+    has_ladder = not (options.leaderboard or scores or options.thresholds)
     declaration = Declaration(
         format_version=FORMAT_VERSION,
         id=options.id,
         description=options.description.strip(),
-        target=target,
+        target=targets,
         key=key,
         drop=drop,
+        train_only=train_only,
         files=files,
         metric=scoring.metric.name,
         classes=classes,
-        positive=positive_class(sheet.cells[target], classes, options.positive) if len(classes) == 2 else "",
+        positive=positive_class(sheet.cells[targets[0]], classes, options.positive) if len(classes) == 2 else "",
         split=split or ("random" if scoring.predicts == "number" else "stratified",),
         test_share=options.test_share,
         seed=_seed_of(sheet),
-        medals="leaderboard" if options.leaderboard else "stated" if options.thresholds else "ladder",
+        medals="ladder" if has_ladder else "stated" if options.thresholds else "leaderboard",
         thresholds=options.thresholds or "",
+        ladder_time=options.ladder_time or (LADDER_TIME if has_ladder else ""),
+        kaggle=options.kaggle or "",
+        ended=str(parse_date(options.ended)) if options.ended else "",
     )
     # The recipe checks the same, but its messages could not name the lines of the user's own file.
     check_declaration(declaration)
     check_table(sheet, declaration, key_name(declaration))
     split_rows(sheet, declaration, np.random.RandomState(0), twins=None)
-    scores = (
-        read_leaderboard(options.leaderboard, scoring.metric, decimal, options.encoding) if options.leaderboard else []
-    )
-    originals = [options.table, *(media.tops_of(sheet.cells[files]) if media else ())]
-    return Draft(declaration, sheet, media.folder if media else None, scores, [path.resolve() for path in originals])
+    if options.leaderboard:
+        scores = leaderboard_rows(options.leaderboard, declaration.graded_by, decimal, options.encoding)
+    return Draft(declaration, sheet, media=None, leaderboard=list(scores), originals=[])
 
 
 def _one_of(what: str, typed: str | None, choices: Sequence[Choice]) -> Choice | None:
@@ -133,16 +166,16 @@ def _one_of(what: str, typed: str | None, choices: Sequence[Choice]) -> Choice |
     return by_name.get((typed or "").lower())
 
 
-def _read(options: NewOptions) -> tuple[Sheet, MediaFolder | None]:
-    if options.table.is_dir():
+def _read(options: NewOptions, table: Path) -> tuple[Sheet, MediaFolder | None]:
+    if table.is_dir():
         for flag in ("files", "sheet", "encoding"):
             if getattr(options, flag):
-                raise UsageError(f"{options.table} is a folder, and --{flag} is for a table.", "Give --from the table.")
-        media = MediaFolder(options.table)
-        return sheet_of_class_folders(media, options.target.strip() or "label"), media
-    sheet = read_sheet(options.table, options.target, sheet=options.sheet, encoding=options.encoding)
-    if options.encoding and not sheet.separator and not options.leaderboard:
-        raise UsageError(f"{options.table} is not a text file, so it has no encoding.", "Leave --encoding out.")
+                raise UsageError(f"{table} is a folder, and --{flag} is for a table.", "Give --from the table.")
+        media = MediaFolder(table)
+        return sheet_of_class_folders(media, options.target[0].strip()), media
+    sheet = read_sheet(table, options.target[0].partition(",")[0], sheet=options.sheet, encoding=options.encoding)
+    if options.encoding and sheet.separator is None and not options.leaderboard:
+        raise UsageError(f"{table} is not a text file, so it has no encoding.", "Leave --encoding out.")
     return sheet, MediaFolder(options.files) if options.files else None
 
 

@@ -1,11 +1,13 @@
-"""Medal thresholds that a user states, or that follow from a user's leaderboard."""
+"""Medal thresholds that a user states, or that follow from a leaderboard or from the ladder."""
 
 import math
 import re
+import statistics
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
-from medalbench.authoring.metrics import SCORINGS
+from medalbench.authoring.metrics import SCORINGS, find_scoring
 from medalbench.competitions.medals import Thresholds
 from medalbench.competitions.metric import Metric
 from medalbench.core.errors import UsageError
@@ -15,6 +17,8 @@ from medalbench.data.tables.sheet import Sheet
 from medalbench.data.tables.spelling import Decimal, looks_numeric, respell_numbers
 
 _EXAMPLE = "Write them like gold=0.95,silver=0.9,bronze=0.85,median=0.8."
+# Scores are rounded to this.
+_SCORE_STEP = 1e-5
 _NOT_SCORES = re.compile(r"(?i)rank|place|position|entries|count|(^|[^a-z])id$|teamid|^#$|^no\.?$")
 
 
@@ -62,8 +66,15 @@ def read_leaderboard(
     path: Path, metric: Metric, decimal: Decimal | None = None, encoding: str | None = None
 ) -> list[float]:
     """The scores of a table with a row for each team, best first."""
+    return sorted(leaderboard_rows(path, metric, decimal, encoding), reverse=not metric.lower_is_better)
+
+
+def leaderboard_rows(path: Path, metric: Metric, decimal: Decimal | None, encoding: str | None) -> list[float]:
+    """The scores in the file's own order."""
     sheet = read_sheet(path, "score", encoding=encoding)
     name = _score_column(sheet, metric)
+    if "hasScore" in sheet.cells.columns:  # Kaggle lists the teams without one too.
+        sheet = sheet.without_rows(sheet.cells["hasScore"].eq_missing("False"), "without a score")
     sheet = respell_numbers(sheet, decimal, kept_as_text=set(sheet.cells.columns) - {name})
     scores = sheet.cells[name].cast(float, strict=False)
     sheet.refuse(
@@ -81,13 +92,13 @@ def read_leaderboard(
     )
     if scores.is_empty():
         raise UsageError(f"The leaderboard {path} has no scores.", "It needs a row for each team.")
-    return sorted(scores, reverse=not metric.lower_is_better)
+    return scores.to_list()
 
 
 def _score_column(sheet: Sheet, metric: Metric) -> str:
     names = sheet.cells.columns
-    titles = {"score", fold(metric.name)}
-    titles |= {fold(name) for scoring in SCORINGS if scoring.metric == metric for name in scoring.short_names}
+    scoring = find_scoring(metric.name)
+    titles = set(map(fold, ("score", metric.name, *(scoring.other_names if scoring else ()))))
     numeric = [name for name in names if not _NOT_SCORES.search(name) and looks_numeric(sheet.cells[name]).any()]
     found = [name for name in names if fold(name) in titles] or numeric
     # Without a header, the first score would pass for the column's name.
@@ -100,4 +111,18 @@ def _score_column(sheet: Sheet, metric: Metric) -> str:
 
 
 def _bounds(metric: Metric) -> tuple[float, float]:
-    return next((scoring.bounds for scoring in SCORINGS if scoring.metric == metric), (-math.inf, math.inf))
+    known = (each for each in SCORINGS if metric.name in (each.metric.name, each.over(2).name))
+    scoring = next((each for each in known if metric == each.metric or metric.name != each.metric.name), None)
+    return scoring.bounds if scoring else (-math.inf, math.inf)
+
+
+def ladder_thresholds(scores: Sequence[float], lower_is_better: bool, bounds: tuple[float, float]) -> Thresholds:
+    """Gold beats the whole ladder, silver reaches its third place and bronze its fifth.
+
+    The last place is the better of a constant and the sample submission, and every medal must beat that.
+    """
+    step = -_SCORE_STEP if lower_is_better else _SCORE_STEP
+    gold, least = (min(max(round(score + step, 5), bounds[0]), bounds[1]) for score in (scores[0], scores[-1]))
+    harder = min if lower_is_better else max
+    silver, bronze = (harder(scores[:place][-1], least) for place in (3, 5))
+    return Thresholds(gold, silver, bronze, statistics.median(scores), lower_is_better, len(scores))

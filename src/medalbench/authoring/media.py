@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
 import polars as pl
@@ -71,13 +72,13 @@ def names_media(column: pl.Series) -> bool:
     return bool(names) and all(name.lower().endswith(SUFFIXES) and "://" not in name for name in names)
 
 
-def link_files(sheet: Sheet, media: MediaFolder, target: str) -> tuple[Sheet, str]:
+def link_files(sheet: Sheet, media: MediaFolder, targets: Collection[str]) -> tuple[Sheet, str]:
     """The sheet with each row's path in the folder, and the column that has them."""
     head = sheet.cells.head(_ROWS_TRIED)
     hits = {
         column.name: (len({path for name in column for path in media.matches(name)}), names_media(column))
         for column in head.iter_columns()
-        if column.name != target
+        if column.name not in targets
     }
     name = max(hits, key=lambda name: (hits[name][1], hits[name][0]), default=None)
     if name is None or not any(hits[name]):

@@ -68,7 +68,7 @@ def load_scripted(folder: Path, competition_id: str, edition: Edition = "v1") ->
     if not isinstance(stated, Competition):
         raise UsageError(f"{path} defines no competition.", "Set COMPETITION to a medalbench.define.Competition.")
     try:
-        metric = scoring_named(stated.metric).metric if isinstance(stated.metric, str) else stated.metric
+        metric = _metric_named(stated.metric, len(stated.columns)) if isinstance(stated.metric, str) else stated.metric
         medals = stated.medals if isinstance(stated.medals, str) else thresholds_from(stated.medals, metric)
     except UsageError as error:
         raise UsageError(f"{path}: {error.cause}", error.next_step) from error
@@ -98,6 +98,11 @@ def load_scripted(folder: Path, competition_id: str, edition: Edition = "v1") ->
     )
     first = replace(first, finish=finish, flaws=(_REPLAYABLE,), same_files=False)
     return first if edition == "v1" else first.corrected(prepare=prepare_unguessably)
+
+
+def _metric_named(name: str, columns: int) -> Metric:
+    """Several columns are pooled, unless the name says "mean column-wise"."""
+    return scoring_named(name).over(columns if "column" in name.lower() else 1)
 
 
 def _digest_of_data(folder: Path, leaderboard: str) -> bytes:

@@ -26,7 +26,8 @@ def split_rows(
     Rows with the same value in `twins` stay together in a random or stratified split. A split by both group and time
     leaves out the rows that would break either rule.
     """
-    targets = sheet.cells[declaration.target]
+    labels = labels_of(sheet.cells, declaration)
+    targets = labels.to_series()
     order = random.permutation(len(targets))
     by, share = declaration.split_by, declaration.test_share
     if "time" in by:
@@ -42,7 +43,7 @@ def split_rows(
         draws = (_draw(groups, strata, share, random) for _ in range(_MOST_DRAWS))
     problem = ""
     for held_out in draws:
-        if not (problem := _unfit(targets[order], held_out[order])):
+        if not (problem := _unfit(labels[order], held_out[order])):
             return order[~held_out[order]], order[held_out[order]]
     raise UsageError(
         f"The split {' with '.join(declaration.split)} of {len(targets):,} rows leaves {problem}.",
@@ -50,13 +51,40 @@ def split_rows(
     )
 
 
-def _unfit(targets: pl.Series, held_out: Mask) -> str:
+def labels_of(table: pl.DataFrame, declaration: Declaration) -> pl.DataFrame:
+    """The targets. Those that are one-hot become a single column of their names."""
+    targets = table[list(declaration.target)]
+    if not declaration.is_one_hot:
+        return targets
+    return pl.Series("class", declaration.target).gather(targets.cast(pl.Float64).to_numpy().argmax(axis=1)).to_frame()
+
+
+def identical_rows(sheet: Sheet, declaration: Declaration) -> pl.Series | None:
+    """A value that rows with the same features share, so that no test row is also a training row.
+
+    A row that is common stands alone, as new data would have it too. The result is None where most rows repeat, as
+    they do with a few categories; and for format 1, whose splits must stay.
+    """
+    others = (declaration.key, *declaration.target, *declaration.drop, *declaration.train_only)
+    features = sheet.cells.drop(pl.selectors.by_name(others, require_all=False))
+    rows = features.select(row=pl.concat_str(pl.all().fill_null(""), separator="\0"))
+    if declaration.format_version == 1 or not len(rows) / 2 < rows.n_unique() < len(rows):
+        return None
+    is_rare = pl.len().over("row") <= 2 + len(rows) // 100
+    numbered = rows.with_row_index("number")
+    return numbered.select(pl.when(is_rare).then(pl.col("number").min().over("row")).otherwise("number")).to_series()
+
+
+def _unfit(labels: pl.DataFrame, held_out: Mask) -> str:
     sides = {"test": (held_out, FEWEST_TEST_ROWS), "training": (~held_out, FEWEST_TRAINING_ROWS)}
     for side, (rows, fewest) in sides.items():
         if rows.sum() < fewest:
             return f"too few {side} rows ({rows.sum()}, where {fewest} are needed)"
-    alike = [side for side, (rows, _) in sides.items() if targets.filter(rows).n_unique() < 2]
-    return f"only one value of {targets.name!r} in the {alike[0]} rows" if alike else ""
+    for column in labels.iter_columns():
+        for side, (rows, _) in sides.items():
+            if column.filter(rows).n_unique() < 2:
+                return f"only one value of {column.name!r} in the {side} rows"
+    return ""
 
 
 def _times(sheet: Sheet, name: str) -> NDArray[np.float64]:

@@ -1,10 +1,14 @@
 """What a table's target is: classes or a number, and the metric that fits it."""
 
+from collections.abc import Collection, Sequence
+
 import polars as pl
 
 from medalbench.authoring.metrics import Scoring, scoring_named
+from medalbench.competitions.metric import KAGGLE_LOG_LOSS
 from medalbench.core.errors import UsageError
-from medalbench.core.text import excerpt
+from medalbench.core.text import excerpt, listed
+from medalbench.data.leaks.features import one_hot_classes
 from medalbench.data.tables.sheet import Sheet
 from medalbench.data.tables.spelling import as_floats, looks_numeric, present
 
@@ -63,34 +67,64 @@ def _with_one_spelling(sheet: Sheet, name: str) -> Sheet:
     return sheet
 
 
-def choose_scoring(targets: pl.Series, typed: str | None, *, literal: bool) -> Scoring:
-    count = targets.n_unique()
+def choose_scoring(targets: pl.DataFrame, typed: str | None, literal: Collection[str]) -> Scoring:
+    numbers = [as_floats(column) for column in targets.iter_columns()]
+    is_one_hot = targets.width > 1 and one_hot_classes(targets) is not None
     if typed:
         scoring = scoring_named(typed)
-        is_multiclass = scoring.metric.name == "log-loss" and count > 2
-        return scoring_named("multi-class-log-loss") if is_multiclass else scoring
+        is_multiclass = is_one_hot or (targets.width == 1 and targets.n_unique() > 2)
+        return scoring_named("multi-class-log-loss") if scoring.metric == KAGGLE_LOG_LOSS and is_multiclass else scoring
+    if is_one_hot and targets.width > 2:
+        return scoring_named("multi-class-log-loss")
+    names = {_usual_metric(column, column.name in literal) for column in targets.iter_columns()}
+    if len(names) > 1 and all(column is not None for column in numbers):
+        return scoring_named("rmse")
+    if len(names) > 1 and "rmse" in names:
+        raise UsageError(
+            f"Of the targets {listed(targets.columns)}, some are numbers and some are classes.",
+            "One metric scores them all: make a competition for each kind, or write a competition.py.",
+        )
+    return scoring_named(next(name for name in ("rmse", "macro-f1", "accuracy", "auc-roc") if name in names))
+
+
+def _usual_metric(targets: pl.Series, literal: bool) -> str:
+    count = targets.n_unique()
     if count == 2:
-        return scoring_named("auc-roc")
+        return "auc-roc"
     numbers = None if literal else as_floats(targets)
     few = count <= min(_MOST_NUMBERED_CLASSES, len(targets) / 5)
     if numbers is not None and not (few and (numbers == numbers.floor()).all()):
-        return scoring_named("rmse")
+        return "rmse"
     # Accuracy says little where naming the commonest class is mostly right.
-    is_lopsided = targets.unique_counts().to_numpy().max() > 2 / 3 * len(targets)
-    return scoring_named("macro-f1" if is_lopsided else "accuracy")
+    return "macro-f1" if targets.unique_counts().to_numpy().max() > 2 / 3 * len(targets) else "accuracy"
 
 
-def classes_of(targets: pl.Series, scoring: Scoring) -> tuple[str, ...]:
+def with_shared_classes(sheet: Sheet, names: Sequence[str]) -> Sheet:
+    """Targets that each have two classes, but not the same two, written as 1 and 0."""
+    classes = {name: tuple(sorted(sheet.cells[name].unique())) for name in names}
+    if len(set(classes.values())) == 1 or any(len(pair) != 2 for pair in classes.values()):
+        return sheet
+    for name, pair in classes.items():
+        positive = positive_class(sheet.cells[name], pair, None)
+        sheet.notes.append(f"{name!r} is now 1 for {positive!r}, and else 0.")
+        sheet = sheet.with_column((sheet.cells[name] == positive).cast(int).cast(str))
+    return sheet
+
+
+def classes_of(targets: pl.DataFrame, scoring: Scoring) -> tuple[str, ...]:
     """In order. A number to predict has them only if it could also be taken for classes."""
-    count = targets.n_unique()
-    if scoring.predicts == "number" and count > _MOST_NUMBERED_CLASSES:
+    if targets.width > 1 and scoring.predicts == "probabilities":
+        return tuple(targets.columns)
+    values = pl.concat(targets.get_columns()).unique()
+    if scoring.predicts == "number" and len(values) > _MOST_NUMBERED_CLASSES:
         return ()
-    if scoring.predicts != "number" and count > min(MOST_CLASSES, len(targets) / 2):
+    if scoring.predicts != "number" and len(values) > min(MOST_CLASSES, targets.height / 2):
         raise UsageError(
-            f"{targets.name!r} has {count:,} different values in {len(targets):,} rows, too many for classes.",
+            f"{listed(targets.columns)} has {len(values):,} different values in {targets.height:,} rows, "
+            "too many for classes.",
             "Choose another --target, or for numbers --metric rmse. Free text needs a competition.py.",
         )
-    return tuple(sorted(targets.unique(), key=str if as_floats(targets) is None else float))
+    return tuple(sorted(values, key=str if as_floats(values) is None else float))
 
 
 def positive_class(targets: pl.Series, classes: tuple[str, ...], typed: str | None) -> str:

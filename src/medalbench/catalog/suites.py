@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from medalbench.authoring.folders import id_of
+from medalbench.authoring.folders import ORIGINALS, id_of
 from medalbench.catalog.own import competition_folders
 from medalbench.catalog.selection import split_names
 from medalbench.core.errors import UsageError, unknown_name
@@ -61,6 +61,6 @@ def digest_of_suite(members: Mapping[str, Path]) -> str:
     digest = hashlib.sha256()
     for competition_id, folder in sorted(members.items()):
         for file in sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file()):
-            if not any(part.startswith(".") or part == "__pycache__" for part in file.parts):
+            if file.name != ORIGINALS and not any(part.startswith(".") or part == "__pycache__" for part in file.parts):
                 digest.update(b"%s\0%s\0" % (os.fsencode(competition_id / file), file_digest(folder / file).encode()))
     return digest.hexdigest()

@@ -9,17 +9,17 @@ from medalbench.authoring.declaration import check_id
 from medalbench.authoring.declared import key_name, load_declared
 from medalbench.authoring.folders import DECLARATION
 from medalbench.authoring.inference import Draft, NewOptions, infer
-from medalbench.authoring.ladder import MOST_FILES, MOST_ROWS
+from medalbench.authoring.kaggle import import_kaggle
 from medalbench.authoring.metadata import STRIPPED
 from medalbench.authoring.writing import check_vacant, written
 from medalbench.catalog import Catalog
 from medalbench.competitions.answers import scan_text
-from medalbench.competitions.medals import Thresholds
+from medalbench.competitions.facts import PRIVATE_LEADERBOARD
 from medalbench.core.errors import UsageError
 from medalbench.core.progress import tell
 from medalbench.core.text import counted, listed, printable
 from medalbench.data.batch import prepare_own
-from medalbench.data.layout import DataDir
+from medalbench.data.layout import DataDir, Prepared
 from medalbench.data.leaks import Scan, examine
 from medalbench.grading import Grader
 
@@ -31,8 +31,7 @@ def make_competition(options: NewOptions, out: Path, data_dir: Path | None) -> N
     check_id(options.id)
     check_vacant(out, options.id)
     _check_free(options.id, out, data)
-    tell(f"Reading {options.table}")
-    draft = infer(options)
+    draft = infer(options) if options.kaggle is None else import_kaggle(options)
     scans: list[Scan] = []
 
     def on_scan(scan: Scan) -> None:
@@ -41,15 +40,13 @@ def make_competition(options: NewOptions, out: Path, data_dir: Path | None) -> N
             raise _refusal(scan, draft.declaration.key)
 
     with written(draft, out):
-        competition = load_declared(out.resolve(), on_scan)
+        competition = load_declared(out.resolve(), on_scan).corrected()
         tell(f"{options.id}: preparing, and scanning for leaks")
         prepare_own([competition], data)
-        prepared, grader = data.require(competition), Grader(competition, data)
+        prepared = data.require(competition)
         if not scans:  # The data directory held this very competition already.
             on_scan(examine(prepared))
-    training_rows = scan_text(prepared.public / "train.csv").select(pl.len()).collect().item()
-    summary = summary_of(draft, grader.thresholds, training_rows, grader.answers.keys.height)
-    _say(f"Made {options.id} in {out}.", *summary, *_leaks(scans[0]))
+    _say(f"Made {options.id} in {out}.", *_summary(draft, prepared, Grader(competition, data)), *_leaks(scans[0]))
 
     found = ["--competitions-dir", str(out)]
     stored = ["--data-dir", str(data.root)] if data != DataDir.at() else []
@@ -92,9 +89,10 @@ def _say(*lines: str) -> None:
     print(printable("\n".join(lines)), flush=True)
 
 
-def summary_of(draft: Draft, thresholds: Thresholds, training_rows: int, test_rows: int) -> list[str]:
+def _summary(draft: Draft, prepared: Prepared, grader: Grader) -> list[str]:
     declaration, (rows, columns) = draft.declaration, draft.sheet.cells.shape
-    metric = declaration.scoring.metric
+    metric, thresholds, test_rows = declaration.graded_by, grader.thresholds, grader.answers.keys.height
+    training_rows = scan_text(prepared.public / "train.csv").select(pl.len()).collect().item()
     bars = ", ".join(f"{name} {getattr(thresholds, name):g}" for name in ("gold", "silver", "bronze", "median"))
     topics = {
         "table": [
@@ -105,9 +103,11 @@ def summary_of(draft: Draft, thresholds: Thresholds, training_rows: int, test_ro
         "key": [_key(draft)],
         "files": _files(draft) if declaration.files else [],
         "dropped": [listed(declaration.drop)] if declaration.drop else [],
+        "hidden": [f"from the test rows: {listed(declaration.train_only)}"] if declaration.train_only else [],
         "metric": [f"{metric.name}, {'lower' if metric.lower_is_better else 'higher'} is better"],
         "split": _split(draft, training_rows, test_rows),
-        "medals": [bars, *_medal_source(draft, thresholds.teams or 0, max(test_rows, training_rows))],
+        "medals": [bars, *_medal_source(draft, prepared, training_rows)],
+        "ended": [declaration.ended] if declaration.ended else [],
     }
     return [
         f"  {'' if place else topic:9}{line}" for topic, lines in topics.items() for place, line in enumerate(lines)
@@ -118,8 +118,8 @@ def _task(draft: Draft) -> str:
     declaration = draft.declaration
     predicts, classes = declaration.scoring.predicts, declaration.classes
     if predicts == "number":
-        return f"regression of {declaration.target!r}"
-    task = f"classification of {declaration.target!r} into {len(classes)} classes: {listed(classes)}"
+        return f"regression of {listed(declaration.target)}"
+    task = f"classification of {listed(declaration.target)} into {len(classes)} classes: {listed(classes)}"
     if predicts == "probability":
         return f"{task}; agents give the probability of {declaration.positive!r}"
     return f"{task}; for regression, give --metric rmse" if declaration.has_numbered_classes else task
@@ -150,11 +150,16 @@ def _split(draft: Draft, training_rows: int, test_rows: int) -> list[str]:
     return lines
 
 
-def _medal_source(draft: Draft, teams: int, larger_side: int) -> list[str]:
+def _medal_source(draft: Draft, prepared: Prepared, training_rows: int) -> list[str]:
     if draft.declaration.medals == "stated":
         return ["As you stated them."]
     if draft.declaration.medals == "leaderboard":
-        return [f"From your leaderboard of {counted(teams, 'score')}."]
-    most = MOST_FILES if draft.media else MOST_ROWS
-    sampled = [f"They saw at most {most:,} rows a side, so these medals are easier."] if larger_side > most else []
-    return [f"From a ladder of {teams} standard models, not from people.", *sampled]
+        return [f"From a leaderboard of {counted(len(draft.leaderboard), 'score')}."]
+    ladder = pl.read_csv(prepared.private / PRIVATE_LEADERBOARD, glob=False)
+    best, _, rows = ladder.row(0)
+    lines = [f"From a ladder of {counted(ladder.height, 'model')}, not from people. Gold beats its best: {best}."]
+    if ladder.height == 1:
+        lines.append("No model does better than a guess, so these medals say little.")
+    elif rows < training_rows:
+        lines.append(f"That learnt from {rows:,} rows. A longer ladder_time gives it more.")
+    return lines

@@ -1,6 +1,6 @@
 """A competition in one of its editions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,7 @@ from medalbench.competitions.answers import AnswerFile, AnswerTable
 from medalbench.competitions.facts import PRIVATE_LEADERBOARD, Facts
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.leaderboard import Leaderboard, kaggle_scores, read_scores
+from medalbench.competitions.medals import Thresholds, thresholds_of
 from medalbench.competitions.metric import Metric
 from medalbench.core.records import FIRST_REVISION, Edition
 from medalbench.submissions.contract import Answers, Contract
@@ -34,6 +35,10 @@ class Competition:
     edition: Edition = "v1"
     # Sentences for the agent that overrule the official description.
     errata: tuple[str, ...] = ()
+    # The official description, for a competition that brings its own.
+    description: str = ""
+    # How thresholds follow from the prepared leaderboard's scores, best first, and whether lower is better.
+    medal_rule: Callable[[Sequence[float], bool], Thresholds] = thresholds_of
     # Seed every draw from the download's content, which no agent sees whole, so that none can be replayed.
     unguessable: bool = False
     # The folder that the recipe reads, for a competition that brings its own data.

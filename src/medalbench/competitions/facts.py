@@ -24,6 +24,8 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True):
     suites: tuple[str, ...] = ()
     category: str | None = None
     size_gb: float | None = None
+    # The day on which it closed, as YYYY-MM-DD. For a built-in one, that of its leaderboard's last submission.
+    ended: str | None = None
     # Whether the human teams handed in code, which ran under limits, and not predictions.
     code_competition: bool = False
     medal_source: MedalSource = "kaggle"

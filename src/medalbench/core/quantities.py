@@ -1,6 +1,8 @@
 """Durations and sizes as people type and read them."""
 
 import re
+from contextlib import suppress
+from datetime import date
 
 from medalbench.core.errors import UsageError
 
@@ -72,3 +74,14 @@ def format_size(size: float) -> str:
 
 def format_dollars(cost: float) -> str:
     return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.2g}"
+
+
+def parse_date(text: str) -> date:
+    """A day from `2024-06-30`, `2024/6/30` or a time that starts so. A month alone stands for its last day."""
+    import calendar
+
+    if parts := re.fullmatch(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ].*)?)?", text.strip()):
+        year, month = int(parts[1]), int(parts[2])
+        with suppress(ValueError):
+            return date(year, month, int(parts[3] or calendar.monthrange(year, month)[1]))
+    raise UsageError(f"{text!r} is not a date with the year first.", "Write it like 2024-06-30.")

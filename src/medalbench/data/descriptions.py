@@ -46,6 +46,8 @@ def _not_fetched(prepared: Prepared, wanted: DescriptionKind) -> UsageError:
 
 
 def _stored_text(prepared: Prepared, wanted: DescriptionKind) -> str | None:
+    if wanted == "official" and prepared.competition.description:
+        return prepared.competition.description
     places = [prepared.texts / ("description.md" if wanted == "official" else "description_obfuscated.md")]
     if wanted == "official" and prepared.stored_manifest is None:
         places.append(prepared.public / "description.md")

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.leaderboard import Leaderboard
-from medalbench.competitions.medals import Thresholds, thresholds_of
+from medalbench.competitions.medals import Thresholds
 from medalbench.core.errors import InvalidSubmissionError, MedalbenchError
 from medalbench.core.records import Grade, Status, Verdict
 from medalbench.data.integrity import check_data, is_unverified
@@ -110,7 +110,7 @@ class Grader:
         if recorded := self.competition.facts.thresholds:
             return recorded
         assert self.leaderboard
-        return thresholds_of(self.leaderboard.scores, self.competition.metric.lower_is_better)
+        return self.competition.medal_rule(self.leaderboard.scores, self.competition.metric.lower_is_better)
 
     @cached_property
     def leaderboard(self) -> Leaderboard | None:

@@ -23,6 +23,21 @@ def macro_f1(truth: Labels, predicted: Labels) -> float:
     return float(np.mean(2 * hits / (np.bincount(true, minlength=count) + np.bincount(guessed, minlength=count))))
 
 
+def balanced_accuracy(truth: Labels, predicted: Labels) -> float:
+    """The mean recall of the classes that occur in the truth."""
+    true, guessed, count = _positions(truth, predicted)
+    hits, sizes = np.bincount(true[true == guessed], minlength=count), np.bincount(true, minlength=count)
+    return float(np.mean(hits[sizes > 0] / sizes[sizes > 0]))
+
+
+def matthews_of_classes(truth: Labels, predicted: Labels) -> float:
+    """Matthews' correlation for any number of classes. It is 0 where a side is constant."""
+    true, guessed, count = _positions(truth, predicted)
+    actual, chosen = (np.bincount(side, minlength=count) / len(true) for side in (true, guessed))
+    spread = (1 - actual @ actual) * (1 - chosen @ chosen)
+    return float((np.mean(true == guessed) - actual @ chosen) / np.sqrt(spread)) if spread > 0 else 0.0
+
+
 def quadratic_weighted_kappa(truth: Integers, predicted: Integers) -> float:
     """Cohen's kappa as scikit-learn has it: distances are between positions among the classes that occur."""
     true, guessed, _ = _positions(truth, predicted)

@@ -38,3 +38,20 @@ def mean_log_group_error(truth: Floats, predicted: Floats, groups: Integers) -> 
     """The mean logarithm of each group's mean absolute error, taken as 1e-9 at least. Groups count from 0."""
     errors = np.bincount(groups, np.abs(truth - predicted)) / np.bincount(groups)
     return float(np.log(np.maximum(errors, 1e-9)).mean())
+
+
+def median_absolute_error(truth: Floats, predicted: Floats) -> float:
+    return float(np.median(np.abs(truth - predicted)))
+
+
+def mean_absolute_percentage_error(truth: Floats, predicted: Floats) -> float:
+    """As a fraction, like scikit-learn's."""
+    return float((np.abs(truth - predicted) / np.maximum(np.abs(truth), np.finfo(float).eps)).mean())
+
+
+def r_squared(truth: Floats, predicted: Floats) -> float:
+    return float(1 - ((truth - predicted) ** 2).mean() / truth.var())
+
+
+def spearman_correlation(truth: Floats, predicted: Floats) -> float:
+    return pearson_correlation(average_ranks(truth), average_ranks(predicted))

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from medalbench.catalog import Catalog
 from medalbench.competitions.facts import Facts
 from medalbench.competitions.leaderboard import Leaderboard
-from medalbench.competitions.medals import thresholds_of
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.records import Grade, MedalSource
 from medalbench.data.layout import DataDir
@@ -150,7 +149,7 @@ def with_ranks(evaluation: Evaluation, catalog: Catalog, data_dir: DataDir) -> E
         competition, grade = known_competition(catalog, name, evaluation.setup.edition), graded.get(name)
         with suppress(MedalbenchError):
             if competition and (leaderboard := competition.load_leaderboard(data_dir.locate(competition).private)):
-                bars = thresholds_of(leaderboard.scores, competition.metric.lower_is_better)
+                bars = competition.medal_rule(leaderboard.scores, competition.metric.lower_is_better)
                 if not grade or (bars.gold, bars.bronze) == (grade.gold_threshold, grade.bronze_threshold):
                     leaderboards[name] = leaderboard
     attempts = tuple(_ranked(attempt, leaderboards.get(attempt.competition_id)) for attempt in evaluation.attempts)

@@ -10,6 +10,7 @@ from medalbench.catalog import Catalog, Selection
 from medalbench.catalog.selection import split_names
 from medalbench.core.errors import UsageError
 from medalbench.core.files import write_atomically
+from medalbench.core.quantities import parse_date
 from medalbench.core.records import Edition, Grade
 from medalbench.data.layout import DataDir
 from medalbench.results.comparison import Comparison, compare
@@ -31,6 +32,7 @@ def load_report(
     *,
     edition: Edition | None = None,
     html: Path | None = None,
+    after: str | None = None,
 ) -> Report:
     """The report of the first run, with those of the others `beside` it. With `html`, also write the page there.
 
@@ -38,13 +40,13 @@ def load_report(
     """
     if html and html.exists() and (html.is_dir() or html.suffix.lower() not in (".html", ".htm")):
         raise UsageError(f"{html} is there already, and is not a page.", "Give --html a file such as report.html.")
-    catalog = catalog or Catalog()
+    catalog, cut_off = catalog or Catalog(), None if after is None else parse_date(after)
     evaluations = load_evaluations(paths, catalog)
     _refuse_other_edition(evaluations, edition)
     if selected := _selected(selection, catalog, evaluations):
         evaluations = [evaluation.on(selected) for evaluation in evaluations]
     refuse_mixed(evaluations)
-    reports = [summarise(one, catalog, DataDir.at(data_dir or one.data_dir)) for one in evaluations]
+    reports = [summarise(one, catalog, DataDir.at(data_dir or one.data_dir), cut_off) for one in evaluations]
     if html:
         from medalbench.results.page.render import render_page
 

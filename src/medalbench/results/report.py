@@ -1,6 +1,7 @@
 """A report: every figure of the paper for one evaluation."""
 
 from collections.abc import Collection, Iterator
+from datetime import date
 
 import msgspec
 
@@ -9,7 +10,7 @@ from medalbench.catalog.starter import GENERATED_STARTER
 from medalbench.core.records import AttemptId
 from medalbench.core.text import counted
 from medalbench.data.layout import DataDir
-from medalbench.results.evaluation import Evaluation, GradedAttempt, Setup
+from medalbench.results.evaluation import Evaluation, GradedAttempt, Setup, known_competition
 from medalbench.results.figures import (
     CompetitionRow,
     Curve,
@@ -25,6 +26,8 @@ from medalbench.results.statistics import Rate, pass_at_k
 
 FORMAT_VERSION = 1
 PAPER_SUITES = {"low": "Low", "medium": "Medium", "high": "High", "split75": "All"}
+# The keys in `suites` of the sides of a cut-off, and their labels.
+PERIODS = {"after": "Closed after {}", "before": "Closed by {}", "undated": "No end date"}
 _OTHER_SUITES = {"dev": "Dev", "systemcard": "System card", "starter": "Starter suite"}
 
 # The leaderboard's top rows of April 2026, and landmarks: the mean and standard error for each of the paper's suites.
@@ -71,14 +74,16 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     beside: tuple["Report", ...] = ()
 
 
-def summarise(evaluation: Evaluation, catalog: Catalog, data_dir: DataDir | None = None) -> Report:
-    """`data_dir` has the leaderboards of the user's own competitions."""
+def summarise(
+    evaluation: Evaluation, catalog: Catalog, data_dir: DataDir | None = None, after: date | None = None
+) -> Report:
+    """`data_dir` has the leaderboards of the user's own competitions. `after` is a model's cut-off."""
     evaluation = with_ranks(evaluation, catalog, data_dir or DataDir.at())
     rows = competition_rows(evaluation, catalog)
     leaking = {row.id for row in rows if row.leaks}
     suites = {
         key: figures_of(evaluation.on(ids), label, leaking)
-        for key, label, ids in _suites(evaluation.competitions, catalog)
+        for key, label, ids in [*_periods(evaluation, catalog, after), *_suites(evaluation.competitions, catalog)]
     }
     categories = {
         name: figures_of(evaluation.on(row.id for row in rows if row.category == name), name, leaking)
@@ -119,6 +124,23 @@ def _suites(competitions: Collection[str], catalog: Catalog) -> Iterator[tuple[s
     yield "all", whole_label, here
 
 
+def _periods(evaluation: Evaluation, catalog: Catalog, after: date | None) -> Iterator[tuple[str, str, list[str]]]:
+    """The key, label and competitions of each side of a cut-off. What was generated from a secret is after any."""
+
+    def period_of(name: str) -> str:
+        competition = known_competition(catalog, name, evaluation.setup.edition)
+        if competition and competition.facts.medal_source == "generated" and name not in GENERATED_STARTER:
+            return "after"
+        if not competition or not competition.facts.ended:
+            return "undated"
+        return "after" if competition.facts.ended > str(after) else "before"
+
+    periods = {name: period_of(name) for name in evaluation.competitions} if after else {}
+    for key, label in PERIODS.items():
+        if ids := [name for name, period in periods.items() if period == key]:
+            yield key, f"{label.format(after)} ({len(ids)})", ids
+
+
 def _published() -> Iterator[PublishedRow]:
-    for agent, model, date, means, errors in _PUBLISHED:
-        yield PublishedRow(agent, model, date, dict(zip(PAPER_SUITES, map(Rate, means, errors), strict=True)))
+    for agent, model, day, means, errors in _PUBLISHED:
+        yield PublishedRow(agent, model, day, dict(zip(PAPER_SUITES, map(Rate, means, errors), strict=True)))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from medalbench.core.quantities import format_dollars, format_duration
 from medalbench.results.evaluation import GradedAttempt
 from medalbench.results.figures import Curve, Figures, Rates, rate_at
-from medalbench.results.report import PAPER_SUITES, Report
+from medalbench.results.report import PAPER_SUITES, PERIODS, Report
 from medalbench.results.wording import COLUMNS, NOTHING, plus_minus, span, title
 
 CHECKPOINTS = 6
@@ -140,7 +140,7 @@ def _is_part(report: Report, suite: str) -> bool:
 
 
 def _distinct_suites(report: Report) -> list[Figures]:
-    return [figures for key, figures in report.suites.items() if key == "all" or _is_part(report, key)]
+    return [figures for key, figures in report.suites.items() if key in ("all", *PERIODS) or _is_part(report, key)]
 
 
 def _cells(rates: Rates, columns: Iterable[str] = COLUMNS) -> list[str]:

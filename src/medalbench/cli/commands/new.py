@@ -11,9 +11,14 @@ EACH_OPTION_ONCE = True
 
 def command(
     competition_id: Annotated[str, typer.Argument(metavar="ID", help="The competition's name, such as churn.")],
-    table: Annotated[Path, Option("--from", help="CSV, xlsx or Parquet; or a folder with a folder for each class.")],
-    target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
     out: Annotated[Path, Option(help="A new folder for the competition.")],
+    table: Annotated[
+        Path | None,
+        Option("--from", help="CSV, JSON Lines, xlsx or Parquet; or a folder with a folder for each class."),
+    ] = None,
+    target: Annotated[list[str] | None, Option(metavar="COLUMN", help="The column to predict; repeatable.")] = None,
+    kaggle: Annotated[str | None, Option(metavar="SLUG", help="Import this closed Kaggle competition.")] = None,
+    source: Annotated[Path | None, Option(help="With --kaggle: a folder that holds SLUG.zip.")] = None,
     metric: Annotated[
         str | None, Option(help="Such as accuracy, auc-roc, log-loss or rmse. [default: inferred]")
     ] = None,
@@ -23,6 +28,9 @@ def command(
     ] = None,
     files: Annotated[Path | None, Option(help="The folder of the images or audio that a column names.")] = None,
     drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="Keep a column from agents; repeatable.")] = None,
+    train_only: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Keep a column out of the test rows; repeatable.")
+    ] = None,
     drop_unlabelled: Annotated[bool, Option("--drop-unlabelled", help="Leave out rows with a blank target.")] = False,
     split: Annotated[
         list[str] | None, Option(help="random, stratified, group:COLUMN or time:COLUMN; the last two combine.")
@@ -30,6 +38,8 @@ def command(
     test_share: Annotated[float, Option(help="The share of the rows to hold out.")] = 0.2,
     leaderboard: Annotated[Path | None, Option(help="A table of scores to take medals from.")] = None,
     thresholds: Annotated[str | None, Option(help="Medals as gold=G,silver=S,bronze=B,median=M.")] = None,
+    ladder_time: Annotated[str | None, Option(help="About how long the ladder trains. [default: 2m]")] = None,
+    ended: Annotated[str | None, Option(metavar="DATE", help="When it closed, for `report --after`.")] = None,
     description: Annotated[str, Option(help="What to tell agents about the data.")] = "",
     text: Annotated[list[str] | None, Option(metavar="COLUMN", help="Keep a column as written; repeatable.")] = None,
     decimal: Annotated[str | None, Option(metavar="point|comma", help="What marks decimals, if unclear.")] = None,
@@ -39,17 +49,22 @@ def command(
     accept_leaks: Annotated[bool, Option("--accept-leaks", help="Go on despite a leak; marks every medal.")] = False,
     data_dir: options.DataDirOption = None,
 ) -> None:
-    """Make a competition from your own table, prepare it, and scan it for leaks.
+    """Make a competition from your own table or from Kaggle, prepare it, and scan it for leaks.
 
-    Without --leaderboard or --thresholds, medals come from a ladder of standard models.
+    Without a leaderboard or --thresholds, medals come from a ladder of tuned models.
     """
     from medalbench.authoring.inference import NewOptions
     from medalbench.cli.authoring import make_competition
 
     wanted = NewOptions(
         id=competition_id,
-        table=table.expanduser(),
-        target=target,
+        table=table,
+        target=target or (),
+        kaggle=kaggle,
+        source=source,
+        train_only=train_only or (),
+        ladder_time=ladder_time,
+        ended=ended,
         files=files,
         key=key,
         drop=drop or (),
@@ -68,4 +83,4 @@ def command(
         encoding=encoding,
         accept_leaks=accept_leaks,
     )
-    make_competition(wanted, out.expanduser(), data_dir)
+    make_competition(wanted, out, data_dir)

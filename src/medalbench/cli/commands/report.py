@@ -21,6 +21,9 @@ def command(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each attempt.")] = False,
     as_markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, with a leaderboard row.")] = False,
     html: Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Also write a page to this file.")] = None,
+    after: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Split the rates at a model's cut-off, by competitions' ends.")
+    ] = None,
     edition: Annotated[str | None, typer.Option(help="Refuse results of any other edition.")] = None,
     data_dir: options.DataDirOption = None,
     competitions_dirs: options.CompetitionsDirOption = None,
@@ -36,7 +39,7 @@ def command(
         raise UsageError("Only one format can be printed at a time.", "Give one of --json, --csv and --markdown.")
     selection = Selection(ids, suites, lite, everything, list_file)
     wanted = options.parse_edition(edition) if edition else None
-    report = load_report(paths, selection, Catalog(competitions_dirs), data_dir, edition=wanted, html=html)
+    report = load_report(paths, selection, Catalog(competitions_dirs), data_dir, edition=wanted, html=html, after=after)
     if as_json:
         print(to_json(report))
     elif as_csv:

@@ -1,10 +1,12 @@
-"""From a file to a Sheet: CSV in its many dialects, xlsx and Parquet, packed or not."""
+"""From a file to a Sheet: CSV in its many dialects, JSON, xlsx and Parquet, packed or not."""
 
 import bz2
 import csv
 import gzip
 import io
+import json
 import lzma
+import math
 import re
 import warnings
 import zipfile
@@ -35,6 +37,8 @@ _NOT_TABLES = {
     b"version https://git-lfs": ("a Git LFS pointer", "Fetch the file with `git lfs pull`."),
 }
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n])"?[,;\t| ]*(?=[\r\n])', re.IGNORECASE)
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_NEXT_VALUE = re.compile(r"[^\s,\x1a]")
 _MOST_CELL_LENGTH = 2**31 - 1
 _OTHER_ENCODING = "Save the table as CSV in UTF-8, or name its encoding, as in --encoding cp1252."
 
@@ -64,7 +68,40 @@ def parse_sheet(
         raise UsageError(f"{name} is not a workbook, so it has no sheets.", "Leave --sheet out.")
     if content.startswith(b"PAR1"):
         return _read_parquet(content, name)
-    return read_delimited(content, name, wanted, encoding)
+    text = decode_text(content, name, encoding, _OTHER_ENCODING).lstrip("\ufeff")
+    return _read_json(text, name) if _JSON_START.match(text) else _read_delimited(text, name, wanted)
+
+
+def _read_json(text: str, name: str) -> Sheet:
+    """JSON Lines, or one list of objects. Nested objects are spread over columns, and lists stay JSON."""
+    decoder, place, records = json.JSONDecoder(strict=False), 0, []
+    try:
+        while start := _NEXT_VALUE.search(text, place):
+            value, place = decoder.raw_decode(text, start.start())
+            records += value if isinstance(value, list) else [value]
+        rows = [dict(_leaves(record, "")) for record in records]
+    except (ValueError, RecursionError) as error:
+        cause = f"line {error.lineno}: {error.msg}" if isinstance(error, json.JSONDecodeError) else type(error).__name__
+        raise UsageError(f"{name} is not JSON ({cause}).", "Fix that line. Was the file cut off?") from error
+    if len(rows) < 2 or any("" in row for row in rows):
+        raise UsageError(
+            f"{name} does not hold a JSON object for each row.", "Write one on each line, or a list of them."
+        )
+    columns = dict.fromkeys(column for row in rows for column in row)
+    cells = [_as_text(pl.Series(column, [row.get(column) for row in rows], pl.String), name) for column in columns]
+    return Sheet(name, pl.DataFrame(cells), pl.int_range(1, len(rows) + 1, eager=True), separator="")
+
+
+def _leaves(value: Any, path: str) -> Iterator[tuple[str, str | None]]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _leaves(inner, f"{path}.{name}" if path else name)
+    elif value is None or (isinstance(value, float) and math.isnan(value)):
+        yield path, None
+    else:
+        text = json.dumps(value, ensure_ascii=False) if isinstance(value, list) else str(value)
+        # JSON can spell half of a surrogate pair, which UTF-8 cannot.
+        yield path, text.encode(errors="replace").decode()
 
 
 def _unpacked(content: bytes, name: str) -> bytes:
@@ -111,10 +148,9 @@ def _as_text(column: pl.Series, name: str) -> pl.Series:
     return column.cast(pl.String).str.strip_chars().replace("", None)
 
 
-def read_delimited(content: bytes, name: str, wanted: str, encoding: str | None) -> Sheet:
-    text = decode_text(content, name, encoding, _OTHER_ENCODING)
+def _read_delimited(text: str, name: str, wanted: str) -> Sheet:
     # Text mode on Windows doubles the carriage return, and DOS ends a file with Ctrl-Z.
-    text = text.lstrip("\ufeff").replace("\r\r\n", "\n").rstrip("\x1a")
+    text = text.replace("\r\r\n", "\n").rstrip("\x1a")
     if "\0" in text:
         raise UsageError(
             f"{name} has NUL bytes: it is binary data, UTF-32, or UTF-16 without a byte-order mark.", _OTHER_ENCODING

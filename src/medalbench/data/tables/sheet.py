@@ -28,7 +28,7 @@ class Sheet:
     # Trimmed, with null for an empty cell.
     cells: pl.DataFrame
     lines: pl.Series
-    # None for a file that stores numbers as numbers.
+    # Empty for JSON, and None for a file that is not text. Both store numbers as numbers.
     separator: str | None = None
     # What was done to read it, as sentences for the user.
     notes: list[str] = field(default_factory=list)
@@ -73,11 +73,16 @@ def check_name(column: str, table: str) -> None:
 
 
 def has_name(record: Record, name: str) -> bool:
-    return fold(name) in map(fold, record[1])
+    return bool(name) and fold(name) in map(fold, record[1])
 
 
 def find_header(sample: Sequence[Record], wanted: str) -> int:
-    """The first record that is as full as a row, and if any has the wanted name, the first of those."""
+    """The first record that is as full as a row, and if any has the wanted name, the first of those.
+
+    Without a wanted name, the file is a program's, and starts with its header.
+    """
+    if not wanted:
+        return 0
     filled = [sum(1 for cell in cells if cell.strip()) for _, cells in sample]
     usual = median_high(filled)
     full = [place for place, count in enumerate(filled) if count > usual / 2]
@@ -99,7 +104,7 @@ def sheet_of(records: Iterator[Record], name: str, wanted: str, separator: str |
     sheet = Sheet(name, cells, lines, separator)
     if place:
         sheet.notes.append(f"The header is on {sheet.unit} {line}; what is above it was skipped.")
-    return _without_footer(_named(sheet, header))
+    return _without_footer(_named(sheet, header)) if wanted else _named(sheet, header)
 
 
 def _allow_for_row_names(header: list[str], rows: Sequence[Record]) -> list[str]:

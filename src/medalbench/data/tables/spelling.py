@@ -122,7 +122,7 @@ def _settle(sheet: Sheet, column: pl.Series, usual: Decimal | None) -> Decimal:
     """The style of a column that reads both ways, as 1,234 and 1.234 do."""
     if not column.str.contains(",").any():
         plain_csv = sheet.separator != ";" and usual != "comma"
-        if plain_csv or sheet.separator is None or not column.str.contains(r"\.").any():
+        if plain_csv or not sheet.separator or not column.str.contains(r"\.").any():
             return "point"
     if usual:
         return usual

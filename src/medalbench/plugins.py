@@ -4,7 +4,7 @@ from medalbench.episode.spec import Limits, Placement
 from medalbench.runner.executors.protocol import Executor, Job, JobEnd
 from medalbench.runner.executors.worker import job_command
 from medalbench.sandboxes.bubblewrap import Bubblewrap
-from medalbench.sandboxes.protocol import ExecResult, Exit, Handle, Request, Sandbox, SandboxError
+from medalbench.sandboxes.protocol import ExecResult, Exit, Handle, Load, Request, Sandbox, SandboxError
 
 __all__ = [
     "Bubblewrap",
@@ -15,6 +15,7 @@ __all__ = [
     "Job",
     "JobEnd",
     "Limits",
+    "Load",
     "Placement",
     "Request",
     "Sandbox",

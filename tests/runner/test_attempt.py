@@ -73,7 +73,7 @@ def test_each_way_of_ending_is_final_and_what_is_there_is_graded(tmp_path):
     assert "is a link" in attempts[3].grade.message
     assert "of disk, over its 2 MiB" in attempts[4].result.detail
     assert attempts[6].files.output.stat().st_size < 1.1 * 2**20
-    assert attempts[0].result.limits.items() >= {"disk": "sampled", "memory": "enforced", "cpus": "advisory"}.items()
+    assert attempts[0].result.limits.items() >= {"disk": "sampled", "time": "enforced", "cpus": "advisory"}.items()
 
     assert call("resume", tmp_path).returncode == 0
     assert [attempt.tries for attempt in load_run(tmp_path).attempts] == [1] * 7

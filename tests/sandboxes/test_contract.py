@@ -98,3 +98,19 @@ def test_memory_is_summed_over_the_processes(rig):
 
     assert (ran.exit.code, ran.exit.out_of_memory) == (137, True)
     assert ran.exit.peak_memory > 70 * 2**20
+
+
+def test_files_in_memory_count_even_if_the_agent_exits_at_once(rig):
+    if rig.name == "none":
+        pytest.skip("/dev/shm is the host's")
+
+    assert rig.run("head -c 50000000 /dev/zero > /dev/shm/file", memory=30 * 2**20).exit.out_of_memory
+
+
+def test_an_agent_that_forks_on_is_ended(rig):
+    """This one stops by itself, in case the limit does not hold."""
+    mark = new_mark()
+
+    ran = rig.run(f"for _ in {{1..40}}; do sleep {mark} & done; sleep 60", processes=20)
+
+    assert (ran.exit.code, ran.exit.too_many_processes, marked_processes(mark)) == (137, True, [])

@@ -12,6 +12,7 @@ from medalbench.sandboxes.choice import sandbox_named
 from medalbench.sandboxes.hardware import Gpu, device_files, visible_gpus
 from medalbench.sandboxes.home import populate_workspace
 from medalbench.sandboxes.protocol import SandboxError
+from tests.support.needs import need_program
 from tests.support.sandboxes import fake_program, request_in, run_here
 
 # The second GPU's device file is nvidia5.
@@ -76,6 +77,23 @@ def test_bubblewrap_gets_the_device_of_its_gpu_alone(tmp_path, devices, monkeypa
     assert launch.variables["CUDA_VISIBLE_DEVICES"] == "GPU-bb-22"
 
 
+def test_wsl_has_one_device_and_a_missing_uvm_module_is_loaded(devices, programs):
+    (devices / "nvidia-uvm").unlink()
+    fake_program(programs, "nvidia-modprobe", f"touch {devices}/nvidia-uvm")
+    assert devices / "nvidia-uvm" in device_files(["0"], devices)
+
+    (devices / "dxg").touch()
+    assert device_files(["0"], devices) == [devices / "dxg"]
+
+
+def test_a_sandbox_in_which_cuda_does_not_work_is_refused(monkeypatch):
+    need_program("bwrap")
+    monkeypatch.setattr(bubblewrap, "device_files", lambda _: [])
+
+    with pytest.raises(UsageError, match=r"CUDA does not work in bubblewrap: (libcuda|the driver)"):
+        check_setup(sandbox_named("bubblewrap"), gpus=True)
+
+
 def test_a_gpu_without_a_device_is_our_fault(devices):
     (devices / "nvidia5").unlink()
 
@@ -92,9 +110,9 @@ def test_podman_and_apptainer_ask_for_the_gpus(tmp_path):
     podman = oci.Podman().launch_of(furnished(tmp_path / "a", image="image", gpus=["0", "1"]))
     cluster = apptainer.launch_of(furnished(tmp_path / "b", image=str(tmp_path), gpus=["1"]))
 
-    assert {"--device=nvidia.com/gpu=0", "--device=nvidia.com/gpu=1"} < set(podman.arguments)
+    assert {"--device=nvidia.com/gpu=GPU-aa-11", "--device=nvidia.com/gpu=GPU-bb-22"} < set(podman.arguments)
     assert "--nv" in cluster.arguments
-    assert cluster.variables["CUDA_VISIBLE_DEVICES"] == "GPU-bb-22"
+    assert cluster.variables["CUDA_VISIBLE_DEVICES"] == cluster.host_variables["NVIDIA_VISIBLE_DEVICES"] == "GPU-bb-22"
 
 
 def test_a_docker_daemon_is_asked_for_gpus_cores_and_our_user(tmp_path, programs):
@@ -104,6 +122,8 @@ def test_a_docker_daemon_is_asked_for_gpus_cores_and_our_user(tmp_path, programs
     arguments = oci.Docker().launch_of(request).arguments
     without = oci.Docker().launch_of(furnished(tmp_path / "b", image="image")).arguments
 
-    assert {'--gpus="device=0,1"', "--cpuset-cpus=2,3", f"--user={os.getuid()}:{os.getgid()}"} < set(arguments)
+    assert {'--gpus="device=GPU-aa-11,GPU-bb-22"', "--cpuset-cpus=2,3", f"--user={os.getuid()}:{os.getgid()}"} < set(
+        arguments
+    )
     assert "secret" not in " ".join(arguments)
     assert "--env=NVIDIA_VISIBLE_DEVICES=void" in set(without) - set(arguments)

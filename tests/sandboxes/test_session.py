@@ -107,7 +107,7 @@ time.sleep(600)"""
     with Bubblewrap().start(request) as handle:
         wait_until(lambda: len(list(request.home.glob("ready-*"))) == 4)
 
-        assert 40 * 2**20 < handle.memory() < 70 * 2**20
+        assert 40 * 2**20 < handle.measure().memory < 70 * 2**20
         assert handle.wait(0.3) is None
 
 

@@ -4,7 +4,6 @@ import dataclasses
 import logging
 import shutil
 import threading
-import time
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
@@ -14,9 +13,12 @@ from typing import Self
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.files import file_digest
 from medalbench.core.masking import Masker
+from medalbench.core.quantities import format_duration
 from medalbench.core.records import AttemptId, Grade, Verdict
+from medalbench.episode.clock import Clock
 from medalbench.episode.grading import GuardedGrader, grade_snapshots, grade_submission
 from medalbench.episode.records import Artifacts, Collected, Ending, Evidence, Fault, Snapshot, StopReason, now
+from medalbench.episode.resources import ResourceLog
 from medalbench.episode.spec import GIB, CompetitionRecord, Share, Spec
 from medalbench.episode.staging import Stage
 from medalbench.episode.watchers import DiskWatch, ProviderWatch
@@ -25,7 +27,7 @@ from medalbench.gateway.server import Gateway
 from medalbench.sandboxes.choice import sandbox_named
 from medalbench.sandboxes.collect import RefusedFileError, check_file, take_file, take_tree
 from medalbench.sandboxes.hardware import this_machine
-from medalbench.sandboxes.protocol import MAX_OUTPUT, ExecResult, Handle, SandboxError
+from medalbench.sandboxes.protocol import MAX_OUTPUT, ExecResult, Exit, Handle, SandboxError
 from medalbench.sandboxes.workspace import remove_workspace
 
 logger = logging.getLogger(__name__)
@@ -33,7 +35,10 @@ logger = logging.getLogger(__name__)
 SUBMISSION = "submission/submission.csv"
 MAX_SUBMISSION_BYTES = 4 * GIB
 
-_TICK_SECONDS = 0.1
+# A process may hold many episodes that wait for commands, so those are looked at less often.
+_TICK_SECONDS, _TICK_SECONDS_WITHOUT_COMMAND = 0.1, 1.0
+# A suspension for this part of the time limit can set off the agent's own timer.
+_LONG_SUSPENSION = 0.1
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -74,7 +79,9 @@ class Episode:
         self._gateway: Gateway | None = None
         self._handle: Handle | None = None
         self._disk: DiskWatch | None = None
-        self._started_at, self._clock_start = now(), time.monotonic()
+        self._clock: Clock | None = None
+        self._resources: ResourceLog | None = None
+        self._started_at, self._tick = now(), _TICK_SECONDS
         self._final_seconds: float | None = None
         self._stopped_by: StopReason | None = None
         self._failure: Fault | None = None
@@ -110,7 +117,7 @@ class Episode:
         self.workspace.mkdir(mode=0o700, exist_ok=True)
         if agent_files:
             shutil.copytree(agent_files, self.home / "agent", symlinks=True)
-        self._disk = DiskWatch(self.workspace, identity.limits.disk_bytes, self.share.disk_bytes)
+        self._disk = DiskWatch(self.workspace, identity.limits.disk_bytes, self.share)
         self.stage = Stage(
             spec=self.spec, prepared=prepared, seed=self.seed, workspace=self.workspace, share=self.share
         )
@@ -129,11 +136,13 @@ class Episode:
         )
         self._gateway = self._running.enter_context(gateway)
         self._provider = ProviderWatch(gateway)
-        self._handle = sandbox_named(identity.sandbox).start(request)
-        self._clock_start = time.monotonic()
+        self._tick = _TICK_SECONDS if request.command else _TICK_SECONDS_WITHOUT_COMMAND
+        self._handle = handle = sandbox_named(identity.sandbox).start(request)
+        self._clock = Clock(lambda: handle.load.cpu_seconds, lambda: handle.measure().cpu_seconds, self._tick)
+        self._resources = ResourceLog(self.artifacts.resources, handle, self.share.gpus)
         logger.info("%s/seed-%d started in %s", name, self.seed, self.workspace)
-        # Two threads, so that a slow copy or a hung file system cannot lend the agent time.
-        for watch in (self._hold_deadline_and_budget, self._watch_files):
+        # A thread each, so that a slow copy, a hung file system or a hung driver cannot lend the agent time.
+        for watch in (self._hold_deadline_and_budget, self._watch_files, self._log_resources):
             thread = threading.Thread(target=self._while_running, args=(watch,), daemon=True)
             thread.start()
             self._running.callback(thread.join)
@@ -141,7 +150,9 @@ class Episode:
     @property
     def seconds(self) -> float:
         """The agent's own time so far."""
-        return round(time.monotonic() - self._clock_start, 3) if self._final_seconds is None else self._final_seconds
+        if self._final_seconds is not None:
+            return self._final_seconds
+        return round(self._clock.seconds(), 3) if self._clock else 0.0
 
     @property
     def usage(self) -> Usage:
@@ -211,16 +222,18 @@ class Episode:
                 self._running.close()
             except MedalbenchError as error:
                 self.record_failure(error)
-            stopped_by = "memory" if exit and exit.out_of_memory else self._limit_passed()
             evidence = Evidence(
                 seconds=self.seconds,
                 # An agent that is asked to submit has not failed by being killed.
                 exit_code=(exit.code if ended_itself else 0) if exit else None,
-                stopped_by=stopped_by,
+                stopped_by=self._limit_passed(exit),
                 fault=self._failure if hurry else self._fault(),
                 provider_down_seconds=round(self._provider.down_seconds, 1) if self._provider else 0.0,
                 disk_bytes=self._disk.used if self._disk else 0,
                 disk_limit=self._disk.limit if self._disk else None,
+                memory_limit=self.stage.memory if exit else None,
+                process_limit=self.stage.processes if exit else None,
+                suspended_seconds=round(self._clock.suspended_seconds, 1) if self._clock else 0.0,
             )
             self._ending = Ending(
                 started_at=self._started_at,
@@ -230,8 +243,9 @@ class Episode:
                 snapshots=tuple(self.snapshots),
                 share=self.share,
                 hardware=this_machine(),
-                limits=self._enforcement() if self._handle else {},
+                limits=self._enforcement(self._handle) if self._handle else {},
                 gaps=tuple(sandbox_named(self.spec.identity.sandbox).gaps) if self._handle else (),
+                resources=self._resources.totals(exit.peak_memory) if self._resources and exit else None,
             )
         return self._ending
 
@@ -283,9 +297,10 @@ class Episode:
     def _hold_deadline_and_budget(self) -> None:
         assert self._gateway and self._handle and self._provider
         limits, gateway = self.spec.identity.limits, self._gateway
-        while not self.wait(_TICK_SECONDS):
+        deadline = limits.time_seconds + limits.grace_seconds
+        while not self.wait(min(self._tick, max(0.0, deadline - self.seconds))):
             self._provider.sample(self.seconds)
-            if self.seconds >= limits.time_seconds + limits.grace_seconds:
+            if self.seconds >= deadline:
                 self.stop("time")
             elif gateway.over_budget:
                 self.stop("budget")
@@ -296,7 +311,7 @@ class Episode:
         assert self._disk and self._handle
         every = self.spec.identity.snapshot_seconds
         next_snapshot, grades = every or 0.0, dict[str, Grade]()
-        while not self.wait(_TICK_SECONDS):
+        while not self.wait(self._tick):
             # A disk that is full for a while must not end an agent that has worked for hours.
             with suppress(OSError):
                 if self._disk.is_over_limit(self._handle.deleted_bytes):
@@ -304,6 +319,11 @@ class Episode:
                 elif every and self.seconds >= next_snapshot:
                     next_snapshot = (self.seconds // every + 1) * every
                     self.snapshots += grade_snapshots(self.grader, self.artifacts, [self._snapshot()], grades)
+
+    def _log_resources(self) -> None:
+        assert self._resources
+        while not self.wait(max(self._tick, 0.25)):
+            self._resources.sample(self.seconds)
 
     def _snapshot(self) -> Snapshot:
         seconds, usage = self.seconds, self.usage
@@ -314,8 +334,10 @@ class Episode:
                 draft.replace(self.artifacts.snapshot(digest))
         return Snapshot(seconds=seconds, digest=digest, tokens=usage.tokens, cost=usage.cost)
 
-    def _limit_passed(self) -> StopReason | None:
+    def _limit_passed(self, exit: Exit | None) -> StopReason | None:
         """Also one that the agent passed in its last moment, before a watcher saw it."""
+        if exit and (exit.out_of_memory or exit.too_many_processes):
+            return "memory" if exit.out_of_memory else "processes"
         if self._stopped_by:
             return self._stopped_by
         with suppress(OSError):
@@ -330,9 +352,12 @@ class Episode:
             return Fault("run_budget", "The run had spent its --max-run-cost.")
         if self._disk and self._disk.filled_by_others:
             return Fault("disk", f"The disk of {self.spec.placement.scratch_root} was full.")
+        limit, suspended = self.spec.identity.limits.time_seconds, self._clock.suspended_seconds if self._clock else 0
+        if suspended >= _LONG_SUSPENSION * limit and self.seconds < limit <= self.seconds + suspended:
+            return Fault("suspended", f"The job was suspended for {format_duration(round(suspended))}.")
         return self._provider.fault_at_end() if self._provider else None
 
-    def _enforcement(self) -> dict[str, str]:
+    def _enforcement(self, handle: Handle) -> dict[str, str]:
         """How each limit that applied was held. An agent outside a sandbox can write and connect anywhere."""
         limits, sandbox = self.spec.identity.limits, sandbox_named(self.spec.identity.sandbox)
         held: dict[str, object] = {
@@ -344,6 +369,7 @@ class Episode:
             "max_cost": limits.max_cost and "enforced",
             "network": "enforced" if sandbox.isolated else "advisory",
             **sandbox.limits,
-            "memory": limits.memory_bytes and sandbox.limits["memory"],
+            **dict.fromkeys(handle.enforced, "enforced"),
+            **({} if self.stage.memory else {"memory": None}),
         }
         return {name: how for name, how in held.items() if isinstance(how, str)}

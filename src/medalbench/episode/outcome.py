@@ -17,7 +17,7 @@ _LONG_OUTAGE = 0.1
 def decide(evidence: Evidence, limits: Limits, submission: Status) -> tuple[Outcome, str]:
     """The outcome, and a sentence on it. It knows whether there is a valid file, and never its score."""
     outcome, detail = _own_outcome(evidence, limits)
-    if evidence.stopped_by in ("memory", "disk", "budget"):
+    if evidence.stopped_by in ("memory", "processes", "disk", "budget"):
         return outcome, detail
     if outcome == "timed_out" and evidence.provider_down_seconds >= _LONG_OUTAGE * limits.time_seconds:
         fallback = f"The provider was down for {format_duration(evidence.provider_down_seconds)} of the agent's time."
@@ -38,7 +38,10 @@ def could_be_influenced(evidence: Evidence) -> bool:
 def _own_outcome(evidence: Evidence, limits: Limits) -> tuple[Outcome, str]:
     match evidence.stopped_by:
         case "memory":
-            return "out_of_memory", "The agent ran out of memory."
+            allowed = f" It had {format_size(evidence.memory_limit)} (--memory)." if evidence.memory_limit else ""
+            return "out_of_memory", f"The agent ran out of memory.{allowed}"
+        case "processes":
+            return "failed", f"The agent had over {evidence.process_limit:,} processes and threads (--max-processes)."
         case "budget":
             return "over_budget", "The agent asked for a model call beyond its budget."
         case "disk":

@@ -12,8 +12,8 @@ from medalbench.episode.spec import Share
 from medalbench.gateway.events import Usage
 from medalbench.sandboxes.hardware import Hardware
 
-StopReason = Literal["time", "memory", "disk", "budget"]
-FaultKind = Literal["harness", "run_budget", "disk", "outage", "rate_limit", "account"]
+StopReason = Literal["time", "memory", "processes", "disk", "budget"]
+FaultKind = Literal["harness", "run_budget", "disk", "suspended", "outage", "rate_limit", "account"]
 
 
 def now() -> str:
@@ -33,6 +33,10 @@ class Artifacts:
     @property
     def trajectory(self) -> Path:
         return self.path / "trajectory.jsonl"
+
+    @property
+    def resources(self) -> Path:
+        return self.path / "resources.jsonl"
 
     @property
     def output(self) -> Path:
@@ -77,6 +81,15 @@ class Fault(msgspec.Struct, frozen=True):
     message: str
 
 
+class ResourceUse(msgspec.Struct, frozen=True, kw_only=True):
+    """What the agent used. `gpu_percent` is the mean over its GPUs and its time."""
+
+    peak_memory_bytes: int = 0
+    cpu_seconds: float = 0.0
+    gpu_percent: float | None = None
+    gpu_peak_memory_bytes: int | None = None
+
+
 class Evidence(msgspec.Struct, frozen=True, kw_only=True):
     """What the host saw during the episode, from which `decide` finds the outcome."""
 
@@ -89,6 +102,10 @@ class Evidence(msgspec.Struct, frozen=True, kw_only=True):
     # The agent's own files when they were last measured, and what it was allowed.
     disk_bytes: int = 0
     disk_limit: int | None = None
+    memory_limit: int | None = None
+    process_limit: int | None = None
+    # The time in which its job was suspended, which is not in `seconds`.
+    suspended_seconds: float = 0.0
 
     @property
     def provider_failed(self) -> bool:
@@ -109,6 +126,7 @@ class Ending(msgspec.Struct, frozen=True, kw_only=True):
     hardware: Hardware = Hardware()
     limits: dict[str, str] = {}
     gaps: tuple[str, ...] = ()
+    resources: ResourceUse | None = None
 
 
 class Collected(msgspec.Struct, frozen=True, kw_only=True):

@@ -18,13 +18,17 @@ MOST_ATTEMPTS = 1_000_000
 
 
 class Limits(msgspec.Struct, frozen=True, kw_only=True):
-    """What each attempt may use. None is no limit."""
+    """What each attempt may use. None is its share of the machine, or else no limit."""
 
     time_seconds: float = 86400.0
     grace_seconds: float = 0.0
     steps: int | None = None
     cpus: int | None = None
     memory_bytes: int | None = None
+    # The share that stands in for `cpus` or `memory_bytes`, fixed when the run starts. Release 0.1 stored none.
+    share_cpus: int | None = None
+    share_memory_bytes: int | None = None
+    processes: int | None = None
     gpus: int = 0
     shm_bytes: int = 4 * GIB
     disk_bytes: int | None = None
@@ -32,13 +36,25 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     max_cost: float | None = None
     max_tokens: int | None = None
 
+    @property
+    def cores(self) -> int | None:
+        return self.cpus or self.share_cpus
+
+    @property
+    def memory(self) -> int | None:
+        return self.memory_bytes or self.share_memory_bytes
+
 
 class Share(msgspec.Struct, frozen=True, kw_only=True):
     """The part of a machine that one attempt is given."""
 
     cores: tuple[int, ...] = ()
     gpus: tuple[str, ...] = ()
+    # It applies where the limits name no memory.
+    memory_bytes: int | None = None
     disk_bytes: int | None = None
+    # How many attempts divide the disk.
+    disk_parts: int = 1
 
 
 class AgentIdentity(msgspec.Struct, frozen=True, kw_only=True):

@@ -19,10 +19,12 @@ from medalbench.data.layout import Prepared
 from medalbench.episode.instructions import instructions
 from medalbench.episode.sources import answer_folders
 from medalbench.episode.spec import GIB, Share, Spec
-from medalbench.sandboxes.hardware import this_machine, visible_gpus
+from medalbench.sandboxes.hardware import cuda_names, this_machine, visible_gpus
 from medalbench.sandboxes.protocol import GATEWAY_URL, Mount, Request
 
 _MOST_COPIED = 2 * GIB
+# Threads count too, and a pool of workers may start one for each core in each worker.
+_LEAST_PROCESSES, _PROCESSES_PER_CORE = 4096, 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +44,14 @@ class Stage:
     @property
     def socket(self) -> Path:
         return self.workspace / "gateway.sock"
+
+    @property
+    def memory(self) -> int | None:
+        return self.spec.identity.limits.memory or self.share.memory_bytes
+
+    @property
+    def processes(self) -> int:
+        return self.spec.identity.limits.processes or max(_LEAST_PROCESSES, _PROCESSES_PER_CORE * len(self.share.cores))
 
     def request(self, *, hidden: Sequence[Path], log: Path | None) -> Request:
         """Write what is laid over the data, and say how to start the agent."""
@@ -71,7 +81,8 @@ class Stage:
             log=log,
             max_log_size=limits.log_bytes,
             cores=self.share.cores,
-            memory=limits.memory_bytes,
+            memory=self.memory,
+            processes=self.processes,
             shm_size=limits.shm_bytes,
             gpus=self.share.gpus,
         )
@@ -95,10 +106,10 @@ class Stage:
 
     def _hardware(self) -> str:
         machine = this_machine()
-        names = {gpu.id: gpu.name for gpu in visible_gpus()} if self.share.gpus else {}
+        names = {cuda_names([gpu.id]): gpu.name for gpu in visible_gpus()} if self.share.gpus else {}
         models = ", ".join(sorted({names[device] for device in self.share.gpus if device in names}))
         gpus = f"{counted(len(self.share.gpus), 'GPU')} ({models})" if models else counted(len(self.share.gpus), "GPU")
-        memory = format_size(self.spec.identity.limits.memory_bytes or machine.memory_bytes)
+        memory = format_size(self.memory or machine.memory_bytes)
         cores = counted(len(self.share.cores) or machine.cpus, "CPU core")
         return f"{cores}, {memory} of memory, {gpus if self.share.gpus else 'no GPU'}"
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from medalbench.core.files import free_space
 from medalbench.episode.records import Fault
+from medalbench.episode.spec import Share
 from medalbench.gateway.server import Gateway
 from medalbench.sandboxes.workspace import disk_usage
 
@@ -21,17 +22,18 @@ _RECENT_SECONDS = 600.0
 class DiskWatch:
     """Tells an agent that is over its limit from one whose disk was filled by others.
 
-    The limit is `--disk`, or else the attempt's share of what was free. Files are counted only when the free space
-    shows that the limit may have been passed, since an agent can have millions.
+    The limit is `--disk`, or else the attempt's share of what is free, which may grow. Files are counted only
+    when the free space shows that the limit may have been passed, since an agent can have millions.
     """
 
-    def __init__(self, workspace: Path, limit: int | None, share: int | None) -> None:
+    def __init__(self, workspace: Path, limit: int | None, share: Share) -> None:
         self._workspace = workspace
         self._free_at_start = free_space(self._workspace)
         self._always_count = limit is not None
         # An attempt that finds next to nothing free is not to blame for needing more.
         least = min(_LEAST_LIMIT_BYTES, shutil.disk_usage(workspace).total // 20)
-        self.limit = limit or max(least, int(_USABLE * (share or self._free_at_start)))
+        self.limit = limit or max(least, int(_USABLE * (share.disk_bytes or self._free_at_start)))
+        self._parts = share.disk_parts
         self.used = 0
         self.filled_by_others = False
         self._staged = self._next_count = 0.0
@@ -49,6 +51,8 @@ class DiskWatch:
         if suspect and due:
             self.used = max(0, int(self._count() - self._staged)) + deleted_bytes()
             self._next_count = time.monotonic() + max(0.5, 20 * (time.monotonic() - began))
+            if self.used > self.limit and not self._always_count:
+                self.limit = max(self.limit, int(_USABLE * (free_space(self._workspace) + self.used) / self._parts))
             # An agent that filled the disk may have deleted its files while they were counted.
             self.filled_by_others |= full and self.used <= self.limit and free_space(self._workspace) < _FULL_BYTES
         return self.used > self.limit

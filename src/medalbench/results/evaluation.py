@@ -62,7 +62,7 @@ def setup_of_run(run: Run) -> Setup:
     record, identity = run.record, run.identity
     results = [attempt.result for attempt in run.attempts if attempt.result]
     name = run.path.resolve().name
-    advisory = {limit for result in results for limit, kind in result.limits.items() if kind != "enforced"}
+    advisory = {limit for result in results for limit, kind in result.limits.items() if kind == "advisory"}
     machines = tuple(dict.fromkeys(result.hardware for result in results if result.hardware.cpus))
     called = sorted({model for result in results for model in result.usage.models})
     return Setup(

@@ -239,6 +239,7 @@ class Try:
             left_out=collected.left_out,
             gaps=ending.gaps,
             evidence=evidence,
+            resources=ending.resources,
         )
 
     def _keep_work(self) -> None:

@@ -119,7 +119,11 @@ class RunConfig:
     cpus: Annotated[int | None, Option(
         "N", "Cores per attempt. [default: an equal share]", stores="limits.cpus", least=1)] = None
     memory: Annotated[str | None, Option(
-        "SIZE", "Memory per attempt, like 32G.", stores="limits.memory_bytes", parse=parse_size)] = None
+        "SIZE", "Memory per attempt, like 32G. [default: an equal share]",
+        stores="limits.memory_bytes", parse=parse_size)] = None
+    max_processes: Annotated[int | None, Option(
+        "N", "Processes and threads per attempt. [default: 256 for each core, and at least 4096]",
+        stores="limits.processes", least=1)] = None
     gpus: Annotated[int | None, Option("N", "GPUs per attempt. [default: 0]", stores="limits.gpus", least=0)] = None
     shm_size: Annotated[str | None, Option(
         "SIZE", "The size of /dev/shm. [default: 4G]", stores="limits.shm_bytes", parse=parse_size)] = None

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from medalbench.core.errors import MedalbenchError, UsageError
-from medalbench.core.files import file_digest
+from medalbench.core.files import expand_home, file_digest
 from medalbench.sandboxes.containers import environment_in_image, home_copy, launcher_script, mount_options
 from medalbench.sandboxes.gaps import gaps
 from medalbench.sandboxes.hardware import cuda_names
@@ -39,7 +39,13 @@ class Apptainer:
 
     @property
     def limits(self) -> Mapping[str, Enforcement]:
-        return {"cpus": "advisory", "memory": "enforced", "gpus": "advisory", "shm_size": "advisory"}
+        return {
+            "cpus": "advisory",
+            "memory": "sampled",
+            "processes": "sampled",
+            "gpus": "advisory",
+            "shm_size": "advisory",
+        }
 
     def problem(self) -> MedalbenchError | None:
         if not shutil.which("apptainer"):
@@ -71,10 +77,13 @@ def launch_of(request: Request) -> Launch:
     # Without the site's mounts there is no hosts file, and so no `localhost`.
     binds.append(Bind(runtime_dir(request).resolve() / "inside/etc/hosts", PurePosixPath("/etc/hosts")))
     options = [f"--pwd={RUNTIME}", *(["--nv"] if request.gpus else [])]
+    devices = cuda_names(request.gpus)
+    passed_on = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     return Launch(
         arguments=_exec(request, binds, launcher_script(environment), options),
-        host_variables={name: os.environ[name] for name in _PASSED_ON if name in os.environ},
-        variables={"CUDA_VISIBLE_DEVICES": cuda_names(request.gpus)},
+        # A site that uses nvidia-container-cli picks the GPUs by this variable.
+        host_variables=passed_on | ({"NVIDIA_VISIBLE_DEVICES": devices} if devices else {}),
+        variables={"CUDA_VISIBLE_DEVICES": devices},
         environment=environment,
     )
 
@@ -89,7 +98,7 @@ def _image_path(image: str | None) -> Path:
         raise UsageError("Apptainer needs an image.", _GET_AN_IMAGE)
     if "://" in image:
         raise UsageError(f"{image} may change during a run.", f"Fetch it once with: apptainer pull image.sif {image}")
-    path = Path(image).expanduser().resolve()
+    path = expand_home(image).resolve()
     if not path.exists():
         raise UsageError(f"There is no image file {path}.", _GET_AN_IMAGE)
     return path

@@ -1,5 +1,7 @@
 """The default sandbox: the host's system folders and one Python environment, read-only, in namespaces of their own."""
 
+import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
@@ -47,7 +49,13 @@ class Bubblewrap:
     @property
     def limits(self) -> Mapping[str, Enforcement]:
         shm_size: Enforcement = "enforced" if _has_option("--size") else "advisory"
-        return {"cpus": "advisory", "memory": "enforced", "gpus": "enforced", "shm_size": shm_size}
+        return {
+            "cpus": "advisory",
+            "memory": "sampled",
+            "processes": "sampled",
+            "gpus": "enforced",
+            "shm_size": shm_size,
+        }
 
     def problem(self) -> MedalbenchError | None:
         if sys.platform != "linux":
@@ -87,7 +95,14 @@ def launch_of(request: Request) -> Launch:
     arguments += ["--remount-ro", "/", "--chdir", RUNTIME, "--", str(environment.python), *LAUNCHER]
     variables = {"PATH": SYSTEM_PATH, "CUDA_VISIBLE_DEVICES": cuda_names(request.gpus)}
     # Bubblewrap itself gets no variables, or /proc/1/environ might show them.
-    return Launch(arguments=arguments, variables=variables, environment=environment)
+    return Launch(
+        arguments=arguments, variables=variables, environment=environment, counts_own_processes=_counts_by_namespace()
+    )
+
+
+def _counts_by_namespace() -> bool:
+    """Before Linux 5.14, `ulimit -u` counts all the user's processes on the machine."""
+    return [int(number) for number in re.findall(r"\d+", os.uname().release)[:2]] >= [5, 14]
 
 
 def _confinement() -> list[str]:

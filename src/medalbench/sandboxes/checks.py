@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from medalbench.core.errors import UsageError
+from medalbench.core.files import expand_home
 from medalbench.sandboxes.hardware import visible_gpus
 from medalbench.sandboxes.home import HOME, PLACES, RUNTIME
 from medalbench.sandboxes.programs import last_lines
@@ -16,6 +17,20 @@ from medalbench.sandboxes.workspace import remove_workspace
 _KEPT = ("/bin", "/etc", "/lib", "/lib64", "/sbin", "/tmp", "/usr", *(f"{HOME}/{name}" for name in PLACES.values()))
 # Nor below these.
 _CLOSED = ("/dev", "/proc", "/sys", RUNTIME, f"{HOME}/data", f"{HOME}/submission", f"{HOME}/.local")
+_NO_CUDA = 3
+# It asks the driver itself, so it needs no package and takes no memory on the GPU.
+_CUDA_CHECK = f"""
+import ctypes, sys
+count = ctypes.c_int()
+try:
+    cuda = ctypes.CDLL("libcuda.so.1")
+    code = cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count))
+    problem = "the driver gives error %d" % code if code else "" if count.value else "the driver finds no GPU"
+except OSError as error:
+    problem = str(error)
+print(problem)
+sys.exit({_NO_CUDA} if problem else 0)
+"""
 
 
 def parse_mount(text: str) -> Mount:
@@ -25,7 +40,7 @@ def parse_mount(text: str) -> Mount:
         raise UsageError(f"The mount {text} asks to be writable.", "Mounts are read-only; leave out `:rw`.")
     if len(parts) > 2 or not all(parts):
         raise UsageError(f"{text!r} is not a mount.", "Write it as HOST:INSIDE, like ~/models:/models.")
-    host = Path(os.path.abspath(os.path.expanduser(parts[0])))  # noqa: PTH100, PTH111
+    host = Path(os.path.abspath(expand_home(parts[0])))  # noqa: PTH100
     if not (host.is_dir() or host.is_file()):
         raise UsageError(f"There is no file or folder {host} to mount.", "Check the path before the colon.")
     typed = parts[1] if len(parts) == 2 else str(host)
@@ -49,7 +64,7 @@ def check_setup(
     gpus: bool = False,
     hidden: Sequence[Path] = (),
 ) -> None:
-    """Start Python once with these settings, so that a run fails now and not in each attempt."""
+    """Start Python once with these settings, and CUDA with `gpus`, so that a run fails now and not in each attempt."""
     if image:
         sandbox.image_digest(image)
     places = [mount.inside for mount in mounts]
@@ -64,7 +79,7 @@ def check_setup(
         (folder / "data").mkdir()
         log = folder / "output.log"
         request = Request(
-            command=["python", "-c", ""],
+            command=["python", "-c", _CUDA_CHECK if gpus and sandbox.isolated else ""],
             workspace=folder / "workspace",
             data=folder / "data",
             log=log,
@@ -78,6 +93,12 @@ def check_setup(
             ended = handle.wait(300)
         if ended is None or ended.code:
             said = last_lines(log.read_text(errors="replace"))
+            if ended and ended.code == _NO_CUDA:
+                raise UsageError(
+                    f"CUDA does not work in {sandbox.name}: {said}.",
+                    "Check the driver with nvidia-smi. Docker needs the NVIDIA Container Toolkit, and Podman its CDI "
+                    "file. Or leave out --gpus.",
+                )
             raise UsageError(f"Python does not start in {sandbox.name}: {said}.", "Check --env and --image.")
     except SandboxError as error:
         raise UsageError(error.cause, error.next_step) from error

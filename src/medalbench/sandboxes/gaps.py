@@ -4,7 +4,7 @@ import os
 
 _GAPS = {
     "cores": "The agent is pinned to its cores, and can undo that.",
-    "memory-burst": "Memory is sampled: a short burst can pass the limit, and files held in memory are not counted.",
+    "memory-burst": "Without a control group, memory and processes are sampled: a short burst can pass the limit.",
     "host-paths": "/proc/self/mountinfo shows the host paths of what is mounted, though not their neighbours.",
     "root": "Started by root, the agent has no capabilities, but owns root's mounted files and devices.",
     "user-namespaces": "The agent can make user namespaces, which opens more of the kernel to it.",

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from medalbench.sandboxes.cgroups import own_memory_limit
 from medalbench.sandboxes.programs import run_program
 from medalbench.sandboxes.protocol import SandboxError
 
@@ -26,6 +27,15 @@ class Gpu:
 
 def usable_cores() -> list[int]:
     return sorted(os.sched_getaffinity(0))
+
+
+def usable_memory() -> int:
+    """The machine's memory, within the limit of the container or the job in which this process runs."""
+    return min(filter(None, [_physical_memory(), own_memory_limit()]))
+
+
+def _physical_memory() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 
 def visible_gpus() -> list[Gpu]:
@@ -55,6 +65,11 @@ def device_files(gpus: Sequence[str], devices: Path = Path("/dev")) -> list[Path
     """What a sandbox needs in order to use these GPUs, and no others."""
     if not gpus:
         return []
+    if (devices / "dxg").exists():  # WSL 2 has one device for all GPUs.
+        return [devices / "dxg"]
+    if not (devices / "nvidia-uvm").exists():
+        # CUDA would load this module at its first use, which it cannot from a sandbox.
+        run_program("nvidia-modprobe", "--unified-memory", "--create-nvidia-device-file=0")
     if any(name.startswith("MIG-") for name in gpus):
         return sorted(devices.glob("nvidia*"))
     # A device file's number is the GPU's minor number, which need not be its index.
@@ -64,6 +79,14 @@ def device_files(gpus: Sequence[str], devices: Path = Path("/dev")) -> list[Path
         if not file.exists():
             raise SandboxError(f"GPU {name} has no device file {file}.", "Check the driver with: nvidia-smi")
     return [*own, *(devices / name for name in _SHARED_DEVICES if (devices / name).exists())]
+
+
+def gpu_load(gpus: Sequence[str]) -> tuple[float, int] | None:
+    """Their mean use in percent and the bytes that they hold, where the driver says."""
+    fields = "--query-gpu=utilization.gpu,memory.used"
+    said, _ = run_program("nvidia-smi", fields, f"--id={','.join(gpus)}", "--format=csv,noheader,nounits", timeout=10)
+    rows = [(int(percent), int(mib)) for percent, mib in re.findall(r"^(\d+), *(\d+)$", said, re.MULTILINE)]
+    return (sum(row[0] for row in rows) / len(rows), sum(row[1] for row in rows) * 2**20) if rows else None
 
 
 def _find(name: str, rows: list[tuple[Gpu, str]]) -> tuple[Gpu, str] | None:
@@ -100,6 +123,6 @@ def this_machine() -> Hardware:
     return Hardware(
         cpu_model=named[1].strip() if named else platform.machine(),
         cpus=len(usable_cores()),
-        memory_bytes=os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
+        memory_bytes=_physical_memory(),
         gpus=tuple(gpu.name for gpu in visible_gpus()),
     )

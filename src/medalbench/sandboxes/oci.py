@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from medalbench.core.errors import MedalbenchError, UsageError
+from medalbench.sandboxes.cgroups import kernel_limits
 from medalbench.sandboxes.containers import environment_in_image, home_copy, launcher_script, mount_options
 from medalbench.sandboxes.gaps import gaps
 from medalbench.sandboxes.hardware import cuda_names
@@ -39,7 +40,13 @@ class Engine(ABC):
 
     @property
     def limits(self) -> Mapping[str, Enforcement]:
-        return {"cpus": "advisory", "memory": "enforced", "gpus": "enforced", "shm_size": "enforced"}
+        return {
+            "cpus": "advisory",
+            "memory": "sampled",
+            "processes": "sampled",
+            "gpus": "enforced",
+            "shm_size": "enforced",
+        }
 
     @abstractmethod
     def problem(self) -> MedalbenchError | None: ...
@@ -50,6 +57,10 @@ class Engine(ABC):
 
     @abstractmethod
     def _device_options(self, request: Request) -> list[str]: ...
+
+    @abstractmethod
+    def _can_limit(self) -> set[str]:
+        """Which of `memory`, `swap` and `processes` the engine says that it can hold here."""
 
     def has_image(self, image: str) -> bool:
         return not run_program(self.name, "image", "inspect", "--", image)[1]
@@ -75,6 +86,7 @@ class Engine(ABC):
         environment = environment_in_image(request)
         binds = lay_out(request, environment.parts if environment else ())
         options = [f"--workdir={RUNTIME}", f"--shm-size={request.shm_size}", *self._device_options(request)]
+        options += self._limit_options(request)
         if request.log is None:
             options += ["--interactive", *(["--tty"] if os.isatty(0) else [])]
         return Launch(
@@ -82,7 +94,16 @@ class Engine(ABC):
             host_variables=os.environ,
             variables={"CUDA_VISIBLE_DEVICES": cuda_names(request.gpus)},
             environment=environment,
+            has_own_cgroup=True,
         )
+
+    def _limit_options(self, request: Request) -> list[str]:
+        limits = kernel_limits(request)
+        # Equal figures for memory and swap allow no swap.
+        wanted = {"memory": "memory", "swap": "memory", "processes": "processes"}
+        flags = {"memory": "--memory", "swap": "--memory-swap", "processes": "--pids-limit"}
+        able = self._can_limit() if limits else set()
+        return [f"{flags[name]}={limits[limit]}" for name, limit in wanted.items() if name in able and limit in limits]
 
     def _run(self, request: Request, binds: list[Bind], script: list[str], options: Iterable[str] = ()) -> list[str]:
         if request.image is None:
@@ -103,10 +124,18 @@ class Podman(Engine):
         return why_no_namespaces("Podman", failure) if failure else None
 
     def _user_options(self) -> list[str]:
-        return ["--user=0:0"]
+        # Data and GPUs are often open to a group alone.
+        return ["--user=0:0", *(["--group-add=keep-groups"] if _other_groups() and os.getuid() != 0 else [])]
+
+    def _can_limit(self) -> set[str]:
+        controllers = run_program("podman", "info", "--format={{range .Host.CgroupControllers}}{{.}} {{end}}")[
+            0
+        ].split()
+        held = {"memory": "memory", "swap": "memory", "processes": "pids"}
+        return {name for name, controller in held.items() if controller in controllers}
 
     def _device_options(self, request: Request) -> list[str]:
-        return [f"--device=nvidia.com/gpu={name}" for name in request.gpus]
+        return [f"--device=nvidia.com/gpu={name}" for name in filter(None, cuda_names(request.gpus).split(","))]
 
 
 class Docker(Engine):
@@ -143,10 +172,20 @@ class Docker(Engine):
         # Podman's service does not say so, but a daemon whose socket is ours runs as us.
         with suppress(OSError, KeyError):
             rootless |= Path(os.environ["DOCKER_HOST"].removeprefix("unix://")).stat().st_uid == os.getuid() != 0
-        return ["--user=0:0"] if rootless else [f"--user={os.getuid()}:{os.getgid()}", "--userns=host"]
+        groups = [f"--group-add={group}" for group in _other_groups()]
+        return ["--user=0:0"] if rootless else [f"--user={os.getuid()}:{os.getgid()}", "--userns=host", *groups]
+
+    def _can_limit(self) -> set[str]:
+        facts = {"memory": "MemoryLimit", "swap": "SwapLimit", "processes": "PidsLimit"}
+        able = {name for name, fact in facts.items() if self._daemon[0].get(fact)}
+        return able if "memory" in able else able - {"swap"}
 
     def _device_options(self, request: Request) -> list[str]:
-        options = [f'--gpus="device={",".join(request.gpus)}"'] if request.gpus else []
+        options = [f'--gpus="device={cuda_names(request.gpus)}"'] if request.gpus else []
         if request.cores and self.limits["cpus"] == "enforced":
             options.append(f"--cpuset-cpus={','.join(map(str, request.cores))}")
         return options
+
+
+def _other_groups() -> list[int]:
+    return sorted(set(os.getgroups()) - {os.getgid()})

@@ -1,6 +1,6 @@
 """What every sandbox takes and gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol, Self
@@ -13,8 +13,9 @@ GATEWAY_URL = f"http://localhost:{GATEWAY_PORT}"
 # What `exec` keeps of each stream, unless it is told otherwise.
 MAX_OUTPUT = 2**20
 
-# `enforced`: the agent cannot keep more than its share. `advisory`: it is given its share, and could take more.
-Enforcement = Literal["enforced", "advisory"]
+# `enforced`: the agent cannot take more than its share. `sampled`: it is ended once it is seen to have more.
+# `advisory`: it is given its share, and could take more.
+Enforcement = Literal["enforced", "sampled", "advisory"]
 
 
 class SandboxError(MedalbenchError):
@@ -60,6 +61,8 @@ class Request:
     mask: Masker = NO_MASK
     cores: Sequence[int] = ()
     memory: int | None = None
+    # Threads count too.
+    processes: int | None = None
     shm_size: int = 4 * 2**30
     # Indices or UUIDs, as `nvidia-smi` lists them.
     gpus: Sequence[str] = ()
@@ -76,6 +79,16 @@ class Exit:
     code: int
     out_of_memory: bool = False
     peak_memory: int = 0
+    too_many_processes: bool = False
+
+
+@dataclass(frozen=True)
+class Load:
+    """A sandbox's CPU time so far, and the bytes and the processes and threads that it holds."""
+
+    cpu_seconds: float = 0.0
+    memory: int = 0
+    processes: int = 0
 
 
 @dataclass(frozen=True)
@@ -104,8 +117,16 @@ class Handle(Protocol):
     def wait(self, timeout: float | None = None) -> Exit | None:
         """The end, or None if the sandbox still runs after `timeout` seconds. Raises SandboxError."""
 
-    def memory(self) -> int:
-        """The bytes that all its processes hold now."""
+    @property
+    def load(self) -> Load:
+        """The latest sample, which costs nothing to read."""
+
+    @property
+    def enforced(self) -> Collection[str]:
+        """Which of `memory` and `processes` the kernel was found to hold."""
+
+    def measure(self) -> Load:
+        """A new sample."""
 
     def deleted_bytes(self) -> int:
         """The disk space of the workspace's files that its processes have deleted and still hold open."""
@@ -131,7 +152,7 @@ class Sandbox(Protocol):
 
     @property
     def limits(self) -> Mapping[str, Enforcement]:
-        """How it holds `cpus`, `memory`, `gpus` and `shm_size`."""
+        """How it holds `cpus`, `memory`, `processes`, `gpus` and `shm_size`, where the kernel does not."""
 
     def problem(self) -> MedalbenchError | None:
         """Why it cannot be used on this machine, and how to fix that; None if it can."""

@@ -16,19 +16,21 @@ from typing import Self
 
 import psutil
 
+from medalbench.sandboxes.cgroups import ControlGroup, in_scope, kernel_limits
 from medalbench.sandboxes.environment import Environment
 from medalbench.sandboxes.home import HOME, runtime_dir, standard_variables
-from medalbench.sandboxes.memory import tree_memory
+from medalbench.sandboxes.meter import Meter, pause_after
 from medalbench.sandboxes.output import Output
 from medalbench.sandboxes.programs import last_lines
-from medalbench.sandboxes.protocol import GATEWAY_PORT, MAX_OUTPUT, ExecResult, Exit, Request, SandboxError
-from medalbench.sandboxes.workspace import deleted_open_bytes
+from medalbench.sandboxes.protocol import GATEWAY_PORT, MAX_OUTPUT, ExecResult, Exit, Load, Request, SandboxError
 
 _KILLED = 128 + signal.SIGKILL
 # Apptainer may unpack a whole image first.
 _START_SECONDS = 900
 _END_SECONDS = 60
-_WATCH_SECONDS = 0.1
+# The time between two samples, while the agent works and once it has long been idle.
+_BUSY_SECONDS, _IDLE_SECONDS = 0.1, 1.0
+_MOST_DESCRIPTORS = 32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,24 +47,31 @@ class Launch:
     listener: socket.socket | None = None
     # Rewrites the contract's paths and port in a command, where the sandbox has others.
     translate: Callable[[str], str] = str
+    # Set where an engine makes the sandbox's control group.
+    has_own_cgroup: bool = False
+    # Set where the kernel counts the sandbox's processes apart from the user's others, so that `ulimit -u` holds them.
+    counts_own_processes: bool = False
 
 
 class Session:
     """The `Handle` of every back end."""
 
     def __init__(self, request: Request, launch: Launch) -> None:
-        self._limit = request.memory
-        self._workspace = request.workspace
+        self._request = request
         self._translate = launch.translate
         self._contained = launch.listener is None
         self._output = Output(request.log, request.max_log_size, request.mask) if request.log else None
         self._launcher: psutil.Process | None = None
         self._control: socket.socket | None = None
-        self._killed = self._out_of_memory = False
+        self._killed = self._out_of_memory = self._too_many_processes = False
         self._peak = 0
         self._code: int | None = None
         self._ended = threading.Event()
         self._start(request, launch)
+        self.enforced = self._cgroup.enforced
+        # That limit does not bind root.
+        if request.processes and launch.counts_own_processes and os.getuid() != 0:
+            self.enforced.add("processes")
         threading.Thread(target=self._watch, daemon=True).start()
 
     def exec(
@@ -87,11 +96,15 @@ class Session:
             raise SandboxError("The sandbox was ended from outside.", "Look in the machine's log for what killed it.")
         return self._exit()
 
-    def memory(self) -> int:
-        return tree_memory(self._launcher) if self._launcher else 0
+    @property
+    def load(self) -> Load:
+        return self._meter.load
+
+    def measure(self) -> Load:
+        return self._meter.measure(recount=True)
 
     def deleted_bytes(self) -> int:
-        return deleted_open_bytes(self._launcher, self._workspace) if self._launcher else 0
+        return self._meter.deleted_bytes()
 
     def kill(self) -> Exit:
         if not self._ended.is_set():
@@ -107,13 +120,14 @@ class Session:
         self.kill()
 
     def _exit(self) -> Exit:
-        return Exit(_KILLED if self._code is None else self._code, self._out_of_memory, self._peak)
+        code = _KILLED if self._code is None else self._code
+        return Exit(code, self._out_of_memory, self._peak, self._too_many_processes)
 
     def _start(self, request: Request, launch: Launch) -> None:
         with socket.socket(socket.AF_UNIX) as server:
             try:
                 _bind(server, runtime_dir(request))
-                self._process = _spawn(launch, runtime_dir(request), self._output)
+                self._process = _spawn(request, launch, self._output)
             except OSError as error:
                 raise SandboxError(f"Cannot start the sandbox: {error}.", "Run: medalbench doctor") from error
             finally:
@@ -144,39 +158,50 @@ class Session:
         pid, _, _ = struct.unpack("3i", self._control.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
         with suppress(psutil.Error):
             self._launcher = psutil.Process(pid) if pid else None
+        self._cgroup = ControlGroup(pid, self._request)
         self._control.settimeout(_START_SECONDS)
         self._control.sendall(settings)
-        return self._control.recv(len(b"started\n")) == b"started\n"
+        said, descriptors, _, _ = socket.recv_fds(self._control, len(b"started\n"), _MOST_DESCRIPTORS)
+        if said != b"started\n":
+            return False
+        self._meter = Meter(pid, descriptors, self._request.workspace, self._request.memory)
+        return True
 
     def _watch(self) -> None:
         assert self._control
-        pause = _WATCH_SECONDS
+        pause = _BUSY_SECONDS
         try:
             while True:
                 self._control.settimeout(pause)
                 try:
                     self._code = int(self._control.recv(16))
-                    return
+                    break
                 except TimeoutError:
-                    # Counting hundreds of gigabytes takes seconds and slows the agent, so it is done less often.
-                    began = time.thread_time()
-                    self._measure()
-                    pause = max(_WATCH_SECONDS, 20 * (time.thread_time() - began))
+                    self._hold_limits(self._meter.measure())
+                    if self._out_of_memory or self._too_many_processes:
+                        self._killed = True
+                        self._disconnect()
+                    usual = min(_IDLE_SECONDS, 1.2 * pause) if self._meter.is_idle else _BUSY_SECONDS
+                    pause = max(usual, min(_IDLE_SECONDS, pause_after(self._meter.seconds_to_list)))
                 except (OSError, ValueError):
-                    return
+                    break
+            # The launcher waits for this last sample. Files in memory are still there even if it was killed.
+            self._hold_limits(self.measure())
         finally:
             try:
+                self._meter.close()
                 self._await_exit(timeout=_END_SECONDS)
             finally:
                 self._ended.set()
 
-    def _measure(self) -> None:
-        held = self.memory()
-        self._peak = max(self._peak, held)
+    def _hold_limits(self, load: Load) -> None:
+        memory, processes = self._request.memory, self._request.processes
+        self._peak = max(self._peak, load.memory)
         # Pages are counted twice if a process forks during the count, so one high figure is not enough.
-        if self._limit and held > self._limit and self.memory() > self._limit:
-            self._killed = self._out_of_memory = True
-            self._disconnect()
+        if self._cgroup.ran_out_of_memory() or (memory and load.memory > memory and self.measure().memory > memory):
+            self._out_of_memory = True
+        elif processes and load.processes > processes:
+            self._too_many_processes = True
 
     def _disconnect(self) -> None:
         if self._control:
@@ -191,6 +216,9 @@ class Session:
         """Return, with the last output, only when nothing is left that could write a file."""
         if self._code is None:
             self._disconnect()
+        elif self._control:
+            with suppress(OSError):
+                self._control.shutdown(socket.SHUT_RDWR)
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(timeout)
         self._process.kill()
@@ -216,11 +244,14 @@ def _bind(server: socket.socket, folder: Path) -> None:
     server.listen(1)
 
 
-def _spawn(launch: Launch, runtime: Path, output: Output | None) -> "subprocess.Popen[bytes]":
+def _spawn(request: Request, launch: Launch, output: Output | None) -> "subprocess.Popen[bytes]":
+    arguments, variables = launch.arguments, launch.host_variables
+    if not launch.has_own_cgroup:
+        arguments, variables = in_scope(request, arguments, variables)
     return subprocess.Popen(
-        launch.arguments,
-        env=launch.host_variables,
-        cwd=runtime,
+        arguments,
+        env=variables,
+        cwd=runtime_dir(request),
         stdin=subprocess.DEVNULL if output else None,
         stdout=output.pipe if output else None,
         stderr=output.pipe if output else None,
@@ -243,6 +274,7 @@ def _settings(request: Request, launch: Launch) -> bytes:
         },
         "home": launch.home,
         "cores": list(request.cores),
+        "processes": kernel_limits(request).get("processes") if launch.counts_own_processes else None,
         "relay": request.gateway is not None,
         "port": port,
         "listener": launch.listener.fileno() if launch.listener else None,

@@ -30,7 +30,13 @@ class Unisolated:
 
     @property
     def limits(self) -> Mapping[str, Enforcement]:
-        return {"cpus": "advisory", "memory": "enforced", "gpus": "advisory", "shm_size": "advisory"}
+        return {
+            "cpus": "advisory",
+            "memory": "sampled",
+            "processes": "sampled",
+            "gpus": "advisory",
+            "shm_size": "advisory",
+        }
 
     def problem(self) -> MedalbenchError | None:
         if not hasattr(os, "O_PATH"):

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-import psutil
-
 from medalbench.sandboxes.collect import RefusedFileError, open_entry
 
 
@@ -16,18 +14,11 @@ def disk_usage(workspace: Path) -> int:
     return sum(status.st_blocks * 512 for _, _, status in _walk(workspace))
 
 
-def deleted_open_bytes(root: psutil.Process, workspace: Path) -> int:
-    """The bytes on the workspace's disk of the deleted files that the descendants of `root` hold open."""
-    device, sizes = workspace.stat().st_dev, {}
-    with suppress(psutil.Error):
-        for process in root.children(recursive=True):
-            with suppress(OSError):
-                for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
-                    with suppress(OSError):
-                        status = descriptor.stat()
-                        if status.st_nlink == 0 and status.st_dev == device:
-                            sizes[status.st_ino] = status.st_blocks * 512
-    return sum(sizes.values())
+def is_in_memory(device: int) -> bool:
+    """Whether the file system with this device number keeps its files in RAM."""
+    number = f"{os.major(device)}:{os.minor(device)}".encode()
+    mounts = (line.partition(b" - ") for line in Path("/proc/self/mountinfo").read_bytes().splitlines())
+    return any(place.split()[2] == number and kind.startswith((b"tmpfs ", b"ramfs ")) for place, _, kind in mounts)
 
 
 def remove_workspace(workspace: Path) -> None:

@@ -7,7 +7,7 @@ import msgspec
 
 from medalbench.core.records import Grade
 from medalbench.episode.outcome import Outcome
-from medalbench.episode.records import Collected, Ending, Evidence, Snapshot
+from medalbench.episode.records import Collected, Ending, Evidence, ResourceUse, Snapshot
 from medalbench.episode.spec import CompetitionRecord, Placement, Spec
 from medalbench.gateway.events import Usage
 from medalbench.sandboxes.hardware import Hardware
@@ -118,6 +118,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     left_out: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()
     evidence: Evidence | None = None
+    resources: ResourceUse | None = None
 
 
 class Pending(msgspec.Struct, frozen=True, kw_only=True):

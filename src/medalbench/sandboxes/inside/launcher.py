@@ -10,6 +10,7 @@ import array
 import ctypes
 import json
 import os
+import resource
 import signal
 import socket
 import sys
@@ -35,6 +36,8 @@ def main() -> None:
     settings = json.loads(host.makefile("rb").readline())
     if settings["cores"]:
         os.sched_setaffinity(0, settings["cores"])
+    if settings["processes"]:
+        _lower_process_limit(settings["processes"])
     variables = _variables(settings)
     if settings["relay"]:
         threading.Thread(target=relay, args=(_listen(settings), "gateway.sock"), daemon=True).start()
@@ -43,7 +46,7 @@ def main() -> None:
     _children.variables, _children.home = variables, settings["home"]
     # Threads inherit the cores and the filter, so the one that starts commands begins only now.
     threading.Thread(target=_serve_host, args=(host,), daemon=True).start()
-    host.sendall(b"started\n")
+    _report_start(host)
     if settings["command"]:
         try:
             _children.start(settings["command"], lambda code: _end(host, code))
@@ -63,6 +66,31 @@ def _become_init() -> None:
     if os.getpid() != 1:
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: _end())
+
+
+def _lower_process_limit(most: int) -> None:
+    limits = resource.getrlimit(resource.RLIMIT_NPROC)
+    lowest = min(limit for limit in (most, *limits) if limit != resource.RLIM_INFINITY)
+    resource.setrlimit(resource.RLIMIT_NPROC, (lowest, lowest))
+
+
+def _report_start(host: socket.socket) -> None:
+    """In a namespace, hand over what the host measures: its processes, System V segments and in-memory folders."""
+    descriptors = []
+    if os.getpid() == 1:
+        descriptors.append(os.open("/proc", os.O_RDONLY))
+        paths = [b"/proc/sysvipc/shm"]
+        for line in Path("/proc/self/mountinfo").read_bytes().splitlines():
+            _, _, _, root, path, options = line.split()[:6]
+            if b" - tmpfs " in line and root == b"/" and options.startswith(b"rw"):
+                paths.append(path)
+        for path in paths:
+            with suppress(OSError):
+                descriptors.append(os.open(path, os.O_RDONLY))
+    attached = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", descriptors))] if descriptors else []
+    host.sendmsg([b"started\n"], attached)
+    for descriptor in descriptors:
+        os.close(descriptor)
 
 
 def _variables(settings: dict[str, Any]) -> dict[str, str]:
@@ -98,11 +126,15 @@ def _serve_host(host: socket.socket) -> None:
 def _end(host: socket.socket | None = None, code: int = 0) -> NoReturn:
     _children.lock.acquire()
     try:
-        # The kernel empties a namespace when its first process exits.
-        if os.getpid() != 1:
+        if os.getpid() == 1:
+            with suppress(ProcessLookupError):
+                os.kill(-1, signal.SIGKILL)  # Every other process of the namespace.
+        else:
             _kill_descendants()
         if host:
             host.sendall(b"%d\n" % code)
+            while host.recv(1):  # The host takes a last sample, and then hangs up.
+                pass
     finally:
         os._exit(0)
 

@@ -80,7 +80,7 @@ def test_restarts_outages_and_endings_are_shown(tmp_path):
     restarts = (Restart(try_number=1, kind="lost"), Restart(try_number=2, kind="redo", reason="the disk was full"))
     write_attempt(run, "a", 0, "gold", restarts=restarts, outage=True, outcome="timed_out")
     text = prose("report", run)
-    for expected in ("2 restarts", "a (seed 0), redo: the disk was full", "outage hit 1 attempt", "1 timed_out"):
+    for expected in ("2 restarts", "a (seed 0), redo: the disk was full", "outage hit 1 attempt", "1 timed out"):
         assert expected in text
 
 

@@ -110,3 +110,12 @@ def test_a_wrong_call_is_explained_and_changes_nothing(tmp_path, monkeypatch, ar
     done = call("report", *arguments)
     assert (done.returncode, done.stdout, record.read_bytes()) == (2, "", before)
     assert cause in done.stderr
+
+
+def test_runs_in_folders_of_one_name_are_labelled_by_what_differs(tmp_path):
+    runs = [write_run(tmp_path / "exp" / model / "lite", {"a": ["gold"]}) for model in ("gpt", "claude")]
+    for model in ("gpt", "claude"):
+        assert f"scripted ({model}/lite)" in printed("report", *runs).partition("Side by side")[2]
+        assert f"scripted ({model}/lite)" in printed("report", *runs, "--markdown").partition("###")[0]
+        assert f"{model}/lite, 1 seed" in printed("compare", *runs)
+    assert "scripted (lite)" in printed("report", runs[0])

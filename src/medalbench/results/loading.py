@@ -64,7 +64,8 @@ def load_comparison(
 ) -> Comparison:
     """Each side is a run, a grading report, or a folder of grading reports."""
     catalog = catalog or Catalog()
-    sides = load_evaluations([a], catalog) + load_evaluations([b], catalog)
+    named = zip((a, b), distinct_names([a, b]), strict=True)
+    sides = [_renamed(load_evaluations([path], catalog)[0], name) for path, name in named]
     _refuse_other_edition(sides, edition)
     return compare(sides[0], sides[1], catalog, _selected(selection, catalog, sides))
 
@@ -99,14 +100,33 @@ def load_evaluations(paths: Sequence[Path], catalog: Catalog) -> list[Evaluation
     _refuse_absent_or_repeated(paths)
     files = [path for path in paths if not path.is_dir()]
     evaluations: list[Evaluation] = []
-    for path in paths:
+    for path, name in zip(paths, distinct_names(paths), strict=True):
         if path.is_dir():
-            _add_or_join(evaluations, _evaluation_of_folder(path, catalog))
+            _add_or_join(evaluations, _renamed(_evaluation_of_folder(path, catalog), name))
         elif path == files[0]:
             evaluations.append(
                 evaluation_of_reports(files, path.stem if len(files) == 1 else "grading reports", catalog)
             )
     return evaluations
+
+
+def distinct_names(paths: Sequence[Path]) -> list[str]:
+    """For each path, as much of its end as tells it from the others: `gpt/lite` and `claude/lite`."""
+    places = [(path.parent if path.name == "run.json" else path).resolve() for path in paths]
+    names = [(place if place.is_dir() else place.with_suffix("")).parts for place in places]
+
+    def shortest(parts: tuple[str, ...]) -> str:
+        ends = (parts[-length:] for length in range(1, len(parts) + 1))
+        own = (end for end in ends if not any(other != parts and other[-len(end) :] == end for other in names))
+        return str(Path(*next(own, parts)))
+
+    return list(map(shortest, names))
+
+
+def _renamed(evaluation: Evaluation, name: str) -> Evaluation:
+    setup = evaluation.setup
+    sources = (name,) if setup.agent else setup.sources
+    return replace(evaluation, setup=msgspec.structs.replace(setup, name=name, sources=sources))
 
 
 def evaluation_of_run(run: Run) -> Evaluation:

@@ -13,7 +13,8 @@ _LEADERBOARD = ["Agent", "LLM(s) used", *_SUITES, "Running Time (hours)", "Date"
 
 
 def to_markdown(reports: Sequence[Report]) -> str:
-    blocks = [_table(Table("", _LEADERBOARD, [_leaderboard_row(report) for report in reports], text_columns=2))]
+    rows = [_leaderboard_row(report, named=len(reports) > 1) for report in reports]
+    blocks = [_table(Table("", _LEADERBOARD, rows, text_columns=2))]
     for report in reports:
         blocks.append(f"### {_escaped(wording.title(report))}: {wording.scope(report)}")
         blocks += [_table(tables.results(report)), wording.error_bars(report)]
@@ -25,7 +26,7 @@ def to_markdown(reports: Sequence[Report]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _leaderboard_row(report: Report) -> list[str]:
+def _leaderboard_row(report: Report, *, named: bool) -> list[str]:
     """A suite's cell is filled only where the suite is whole. A pasted row loses the notes, so it names the gravest."""
     setup = report.setup
     unlike = {
@@ -36,7 +37,7 @@ def _leaderboard_row(report: Report) -> list[str]:
         "accepted leaks": any(attempt.won and attempt.known_leaks for attempt in report.attempts),
     }
     return [
-        (setup.agent.name if setup.agent else setup.name)
+        (setup.agent.name if setup.agent and not named else wording.title(report))
         + "".join(f" ({remark})" for remark, holds in unlike.items() if holds),
         ", ".join(setup.models) or wording.NOTHING,
         *(wording.plus_minus(report.suites[key].any_medal if key in report.suites else None) for key in PAPER_SUITES),

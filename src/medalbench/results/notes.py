@@ -160,7 +160,7 @@ def _on_running(evaluation: Evaluation) -> Iterator[Note]:
         one.outcome for one in evaluation.attempts if one.outcome not in (None, "finished", "harness_error")
     )
     if endings:
-        tally = ", ".join(f"{count:,} {outcome}" for outcome, count in endings.most_common())
+        tally = ", ".join(f"{count:,} {str(outcome).replace('_', ' ')}" for outcome, count in endings.most_common())
         yield Note("endings", f"Not every agent finished: {tally}. What they had handed in was graded.")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from medalbench.core.quantities import format_dollars, format_duration
+from medalbench.results.comparison import Comparison
 from medalbench.results.evaluation import GradedAttempt
 from medalbench.results.figures import Curve, Figures, Rates, rate_at
 from medalbench.results.report import PAPER_SUITES, PERIODS, Report
@@ -151,3 +152,17 @@ def _checkpoints(name: str, curve: Curve, write: Callable[[float], str]) -> Tabl
     limits = [curve[-1].at * (step / CHECKPOINTS) for step in range(1, CHECKPOINTS + 1)]
     rows = [["%", *(f"{rate_at(curve, limit):.2f}" for limit in limits)]]
     return Table(f"Any medal, had each attempt stopped at this {name}", [name, *map(write, limits)], rows)
+
+
+def moved(comparison: Comparison) -> Table | None:
+    seeds_a, seeds_b = comparison.a.seeds, comparison.b.seeds
+    rows = [
+        [move.competition_id, f"{move.medals_a}/{seeds_a}", f"{move.medals_b}/{seeds_b}", f"{move.difference:+.0f}"]
+        for move in comparison.moved
+    ]
+    return Table("Competitions that moved (seeds with a medal)", ["", "A", "B", "Points"], rows) if rows else None
+
+
+def setup_differences(comparison: Comparison) -> Table | None:
+    rows = [[label, *pair] for label, pair in (comparison.setup_differences or {}).items()]
+    return Table("What differed in the set-ups", ["", "A", "B"], rows, text_columns=3) if rows else None

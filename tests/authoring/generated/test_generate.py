@@ -115,7 +115,7 @@ def test_list_gives_the_complexity_and_ceiling_and_keeps_them_out_of_the_papers_
     table = call("list", "--competitions-dir", suite).stdout
 
     assert (listed["complexity"], listed["ceiling"]) == ("medium", definition.ceiling)
-    assert prepared.competition.id in table
+    assert "low: 22 competitions" in table and "generated: 7 competitions" in table
 
 
 def test_the_public_files_hold_no_secret(made):

@@ -42,7 +42,9 @@ def command(
 
 
 def _group(listing: "Listing") -> str:
-    return listing.complexity or next(iter(listing.suites), "own")
+    if listing.complexity and listing.complexity in listing.suites:
+        return listing.complexity
+    return next(iter(listing.suites), "own")
 
 
 def _grouped(listings: "list[Listing]") -> "dict[str, list[Listing]]":

@@ -46,7 +46,7 @@ def test_other_copies_of_the_benchmark_are_hidden_in_mounts(rig):
         (folder / "shown" / name).write_text("SECRET" if name in secret else "OPEN")
     settings = {"mounts": [Mount(folder / "shown", "/shown")], "hidden": [folder / "shown/table.csv"]}
 
-    ran = rig.run("find /shown -type f -exec cat {} +", folder, **settings)
+    ran = rig.run("shopt -s globstar dotglob; cat /shown/**", folder, **settings)
 
     assert (ran.output.count("OPEN"), ran.output.count("SECRET")) == (2, 0)
 

@@ -2,6 +2,7 @@
 
 import errno
 import math
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -44,10 +45,10 @@ class Grader:
     def grade(self, path: Path | None) -> Grade:
         """Never raises: what goes wrong is the Grade's `status` and `message`."""
         try:
-            _ = self._prepared  # Unprepared or damaged data is our fault, even if the file is missing too.
+            answers = self.answers  # Unprepared or damaged data is our fault, even if the file is missing too.
             if path is None or _is_absent(path):
                 return self.ungraded("missing", f"There is no file at {path}." if path else "No submission.", path)
-            exact, repairs = score_of(path, self.competition, self.answers)
+            exact, repairs = score_of(path, self.competition, answers)
             score = round(exact, SCORE_DECIMALS) or 0.0  # Never -0.0.
             medal, leaderboard = self.thresholds.medal_for(score), self.leaderboard
         except InvalidSubmissionError as error:
@@ -118,7 +119,17 @@ class Grader:
 
     @cached_property
     def answers(self) -> Answers:
+        """Checked against their digest while they are read."""
         prepared = self._prepared
+        with ThreadPoolExecutor(1) as pool:
+            checked = pool.submit(check_data, prepared)
+            pool.submit(lambda: self._unverified)
+            try:
+                return self._read_answers(prepared)
+            finally:
+                checked.result()
+
+    def _read_answers(self, prepared: Prepared) -> Answers:
         try:
             answers = self.competition.load_answers(prepared.private)
             if answers.keys.is_empty():
@@ -133,9 +144,7 @@ class Grader:
 
     @cached_property
     def _prepared(self) -> Prepared:
-        prepared = self._data_dir.require(self.competition, public=False)
-        check_data(prepared)
-        return prepared
+        return self._data_dir.require(self.competition, public=False)
 
     @cached_property
     def _unverified(self) -> bool:

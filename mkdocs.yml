@@ -18,6 +18,7 @@ nav:
       - agents.md
       - built-in-agents.md
       - running.md
+      - Sweeps: sweeps.md
       - models.md
       - trajectories.md
       - sandboxes.md

@@ -11,6 +11,7 @@ from medalbench.store.reader import Run
 
 if TYPE_CHECKING:
     from medalbench.results.report import Report
+    from medalbench.runner.estimate import Estimate
 
 
 def run(competitions: Names | None = None, *, config: RunConfig | AnyPath | None = None, **options: Any) -> Run:
@@ -20,9 +21,22 @@ def run(competitions: Names | None = None, *, config: RunConfig | AnyPath | None
     """
     from medalbench.runner.run import start_run
 
+    return start_run(_config(competitions, config, options))
+
+
+def dry_run(
+    competitions: Names | None = None, *, config: RunConfig | AnyPath | None = None, **options: Any
+) -> "Estimate":
+    """Make every check of `run`, write nothing, and give the attempts, hours, disk and bound on cost."""
+    from medalbench.runner.run import dry_run
+
+    return dry_run(_config(competitions, config, options))
+
+
+def _config(competitions: Names | None, config: RunConfig | AnyPath | None, options: dict[str, Any]) -> RunConfig:
     base = config if isinstance(config, RunConfig) else RunConfig.from_file(expand_home(config)) if config else None
     given = RunConfig.from_mapping({"competitions": competitions, **options})
-    return start_run(base.overridden_by(given) if base else given)
+    return base.overridden_by(given) if base else given
 
 
 def resume(

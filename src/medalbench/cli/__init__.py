@@ -29,6 +29,7 @@ COMMANDS = {
     "Run": {
         "run": "Run an agent on competitions, each attempt in a sandbox.",
         "resume": "Finish a run that was stopped.",
+        "sweep": "Make a run for each combination in a matrix.",
         "status": "Show how far a run is.",
         "regrade": "Grade a run's submissions again.",
         "export": "Write a run as submission lists and grading reports.",

@@ -12,6 +12,9 @@ from medalbench.runner.config import OPTIONS, TYPES, flags_of
 Command = TypeVar("Command", bound=Callable[..., None])
 
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `run --out` wrote.")]
+DryRunOption = Annotated[
+    bool, typer.Option("--dry-run", help="Make every check, write nothing, and show attempts, time, disk and cost.")
+]
 # Without its variable, which would take the place of the folder that the run has on record.
 TrustOption = Annotated[bool, typer.Option("--trust", help="Go on although the run is from a bundle: runs its code.")]
 MovedDataOption = Annotated[Path | None, typer.Option("--data-dir", help="Where the prepared data lies now.")]

@@ -92,10 +92,14 @@ def prepare_all(
         return [outcome for each in work for outcome in each.result()]
 
 
-def prepare_own(competitions: Sequence[Competition], data_dir: DataDir) -> None:
-    """Prepare those that bring their own data, where it is absent or they were edited since."""
+def own_to_prepare(competitions: Sequence[Competition], data_dir: DataDir) -> list[Competition]:
+    """Those that bring their own data, where it is absent or they were edited since."""
     places = [data_dir.locate(competition) for competition in competitions if competition.source]
-    due = [place.competition for place in places if not place.has_public_files() or is_stale(place)]
+    return [place.competition for place in places if not place.has_public_files() or is_stale(place)]
+
+
+def prepare_own(competitions: Sequence[Competition], data_dir: DataDir) -> None:
+    due = own_to_prepare(competitions, data_dir)
     options = PrepareOptions(split_key=os.environ.get("MEDALBENCH_SPLIT_KEY") or None)
     for outcome in prepare_all(due, data_dir, options) if due else ():
         if outcome.error:

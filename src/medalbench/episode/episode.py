@@ -130,6 +130,7 @@ class Episode:
             self.stage.socket,
             self.artifacts.events,
             validate=self._validate_upload,
+            score=lambda path: self.grader.grade(path).score,
             mask=self._mask.text,
             attempt_id=AttemptId(name, self.seed).name,
             **vars(spending),

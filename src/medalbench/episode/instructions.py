@@ -35,6 +35,10 @@ Rules
 
 What you have"""
 
+_SCORES = """\
+{}. `bash /home/validate_submission.sh FILE --score`, or a post to http://localhost:5000/score, shows a valid file's
+  score on the test set and uses one of them. Only your last submission.csv counts."""
+
 
 def instructions(identity: Identity, hardware: str, *, obfuscated: bool) -> str:
     limits = identity.limits
@@ -42,6 +46,7 @@ def instructions(identity: Identity, hardware: str, *, obfuscated: bool) -> str:
     means = {
         "Time": format_duration(limits.time_seconds),
         "Steps": limits.steps,
+        "Test scores": identity.scored_submissions and _SCORES.format(identity.scored_submissions),
         "Hardware": hardware,
         "Disk": limits.disk_bytes and format_size(limits.disk_bytes),
         "Network": network.get(identity.network, f"only {identity.network}, through the proxy in HTTPS_PROXY"),

@@ -48,11 +48,18 @@ class Sources:
 
     def prepare_own(self) -> None:
         """A user's competition brings its own data, so it needs no `prepare`, at first or after an edit."""
-        own = [competition for competition in map(self.competition, self._identity.competitions) if competition.source]
-        if own:
+        if own := self._own():
             from medalbench.data.batch import prepare_own
 
             prepare_own(own, self._data)
+
+    def own_to_prepare(self) -> list[str]:
+        from medalbench.data.batch import own_to_prepare
+
+        return [competition.id for competition in own_to_prepare(self._own(), self._data)]
+
+    def _own(self) -> list[Competition]:
+        return [competition for competition in map(self.competition, self._identity.competitions) if competition.source]
 
     def records(self) -> dict[str, CompetitionRecord]:
         """What the data is now. If any is absent, outdated or damaged, one error says how to prepare them all."""
@@ -102,7 +109,7 @@ class Sources:
         """About the least that the run's submissions will take: each is as large as its sample."""
         places = [self._data.locate(self.competition(name)) for name in self._identity.competitions]
         samples = [place.public / place.competition.sample for place in places if place.competition.sample]
-        return self._identity.seeds * sum(sample.stat().st_size for sample in samples)
+        return self._identity.seeds * sum(sample.stat().st_size for sample in samples if sample.is_file())
 
     def unchanged(self, competition_id: str, then: CompetitionRecord) -> Prepared:
         """The prepared data, if it is still what the run began with."""

@@ -74,7 +74,7 @@ class AgentIdentity(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Identity(msgspec.Struct, frozen=True, kw_only=True):
-    """All that can move a result. It is hashed when the run starts, and never changes."""
+    """All that can move a result. It is hashed when the run starts, and can only gain seeds and competitions."""
 
     agent: AgentIdentity
     competitions: tuple[str, ...]
@@ -96,10 +96,19 @@ class Identity(msgspec.Struct, frozen=True, kw_only=True):
     declarations: tuple[str, ...] = ()
     # Set for a third party's sandbox that says of itself that it does not isolate.
     unisolated: bool = False
+    first_seed: int = 0
+    # How many test scores each attempt may see.
+    scored_submissions: int = 0
+    # A sequential test chose which attempts to make, so they give no rate.
+    sequential: bool = False
 
     @property
     def isolated(self) -> bool:
         return self.sandbox != "none" and not self.unisolated
+
+    @property
+    def seed_numbers(self) -> range:
+        return range(self.first_seed, self.first_seed + self.seeds)
 
     @property
     def attempts(self) -> int:
@@ -159,7 +168,9 @@ class Spec(msgspec.Struct, frozen=True):
     def gateway_settings(self) -> GatewaySettings:
         limits = self.identity.limits
         budget = Budget(max_tokens=limits.max_tokens, max_cost=limits.max_cost)
-        return GatewaySettings(self.placement.routes, parse_network(self.identity.network), budget)
+        return GatewaySettings(
+            self.placement.routes, parse_network(self.identity.network), budget, self.identity.scored_submissions
+        )
 
     def secret_variables(self) -> dict[str, str]:
         """The variables of this process that hold the agent's secrets and the providers' keys."""

@@ -21,11 +21,11 @@ def export(run: Run, folder: Path) -> list[Path]:
     if any(map(_OURS.fullmatch, names_in(folder))):
         raise UsageError(f"{folder} already holds an export.", "Choose another folder, or empty this one.")
     # The reference takes reports in the order of their names as seeds, so the numbers are of one width.
-    width, per_seed = len(str(run.identity.seeds - 1)), len(run.identity.competitions)
+    width, per_seed = len(str(run.identity.seed_numbers[-1])), len(run.identity.competitions)
     written = [folder / "submission.jsonl"]
     write_atomically(written[0], "".join(json.dumps(_entry(attempt)) + "\n" for attempt in run.attempts))
-    for seed in range(run.identity.seeds):
-        grades = [_grade(run, attempt) for attempt in run.attempts[seed * per_seed : (seed + 1) * per_seed]]
+    for place, seed in enumerate(run.identity.seed_numbers):
+        grades = [_grade(run, attempt) for attempt in run.attempts[place * per_seed : (place + 1) * per_seed]]
         written.append(folder / f"seed-{seed:0{width}}_grading_report.json")
         write_record(written[-1], grading_report(grades))
     return written

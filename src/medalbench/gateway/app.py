@@ -71,8 +71,8 @@ class App:
         path = request.path.strip("/")
         if path == "health":
             return web.json_response({"status": "running"})
-        if path == "validate":
-            return await self._validator.handle(request)
+        if path in ("validate", "score"):
+            return await self._validator.handle(request, scored=path == "score")
         return await self._models.handle(request, path)
 
 

@@ -29,12 +29,13 @@ class _Event(msgspec.Struct, tag_field="type", kw_only=True, omit_defaults=True)
 
 
 class Validation(_Event, tag="validation", kw_only=True):
-    """`valid` is None when the fault was ours."""
+    """`valid` is None when the fault was ours. Only a scored submission has a `score`."""
 
     valid: bool | None
     message: str
     size: int = 0
     sha256: str = ""
+    score: float | None = None
 
 
 class ModelCall(_Event, tag="model_call", kw_only=True):

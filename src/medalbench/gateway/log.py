@@ -96,7 +96,7 @@ class EventLog:
 
 
 def _bounded_kind(event: Event) -> str | None:
-    if isinstance(event, Validation):
+    if isinstance(event, Validation) and event.score is None:
         return "validations"
     if isinstance(event, Connection):
         return "allowed connections" if event.allowed else "refused connections"

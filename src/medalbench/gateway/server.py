@@ -30,7 +30,7 @@ class Gateway:
 
     `mask` is applied to every text that is logged. `spent_before` counts towards the attempt's budget. `may_spend` is
     asked before each model call, and `on_cost` is told this try's total after each; both run in the gateway's thread.
-    `attempt_id` goes in a header to servers of the user's own.
+    `attempt_id` goes in a header to servers of the user's own. `score` serves the settings' `scored_submissions`.
     """
 
     def __init__(
@@ -46,12 +46,13 @@ class Gateway:
         may_spend: Callable[[], bool] = lambda: True,
         on_cost: Callable[[float], None] = lambda cost: None,
         attempt_id: str = "",
+        score: Callable[[Path], float | None] = lambda path: None,
         fair_wait: float = FAIR_WAIT_SECONDS,
     ) -> None:
         self._settings = settings
         self._socket_path = socket_path
         self._events_path = events_path
-        self._validate = validate
+        self._validate, self._score = validate, score
         self._max_upload = max_upload
         self._mask = mask
         self._meter = Meter(settings.budget, spent_before or Usage(), may_spend, on_cost)
@@ -132,8 +133,9 @@ class Gateway:
             from medalbench.gateway.validation import Validator
 
             with closing(TrajectoryWriter(self._events_path.with_name(FILE_NAME), self._mask)) as trajectory:
+                scores, folder = self._settings.scored_submissions, self._socket_path.parent
                 app = App(
-                    Validator(self._validate, log, self._max_upload, self._socket_path.parent),
+                    Validator(self._validate, self._score, scores, log, self._max_upload, folder),
                     ModelProxy(self._settings, log, trajectory, self._meter, self._faults, self._attempt_id),
                     NetworkProxy(self._settings.network, log),
                 )

@@ -41,6 +41,7 @@ class GatewaySettings(msgspec.Struct, frozen=True):
     models: tuple[ModelRoute, ...] = ()
     network: NetworkPolicy = NetworkPolicy()
     budget: Budget = Budget()
+    scored_submissions: int = 0
 
     def check(self, *, needs_prices: bool = False) -> None:
         """Refuse now what would fail at the first model call, or a limit that could not be held."""

@@ -1,4 +1,7 @@
-"""POST /validate: the verdict on a file, in the reference's words, and never its score."""
+"""POST /validate: the verdict on a file, in the reference's words, and never its score.
+
+POST /score adds the score, as often as the run's --scored-submissions allows.
+"""
 
 import asyncio
 import hashlib
@@ -25,21 +28,32 @@ class _NoFileError(Exception):
 
 
 class Validator:
-    def __init__(self, validate: Callable[[Path], Verdict], log: EventLog, max_upload: int, folder: Path) -> None:
-        self._validate = validate
+    def __init__(
+        self,
+        validate: Callable[[Path], Verdict],
+        score: Callable[[Path], float | None],
+        scores: int,
+        log: EventLog,
+        max_upload: int,
+        folder: Path,
+    ) -> None:
+        self._validate, self._score, self._scores_left = validate, score, scores
         self._log = log
         self._folder = folder
         self._max_upload = max_upload
         # One at a time bounds the host's disk and memory.
         self._turn = asyncio.Lock()
 
-    async def handle(self, request: web.BaseRequest) -> web.Response:
+    async def handle(self, request: web.BaseRequest, *, scored: bool = False) -> web.Response:
         if request.method != "POST":
             return web.json_response({"error": "Use POST.", "details": _HOW}, status=405)
         try:
             async with self._turn:
+                if scored and not self._scores_left:
+                    details = "This attempt has no scored submission left. /validate still checks a file's form."
+                    return web.json_response({"error": "No score can be shown.", "details": details}, status=403)
                 with tempfile.TemporaryDirectory(prefix="upload-", dir=self._folder) as folder:
-                    event = await self._judge(request, Path(folder))
+                    event = await self._judge(request, Path(folder), scored)
         except _NoFileError:
             return web.json_response({"error": "No whole file arrived.", "details": _HOW}, status=400)
         except Exception as error:
@@ -50,9 +64,10 @@ class Validator:
             details = "The fault is the host's, and says nothing about your file."
             return web.json_response({"error": "The validator failed.", "details": details}, status=500)
         result = "Submission is valid." if event.valid else f"Submission invalid! {event.message}"
-        return web.json_response({"result": result})
+        shown = {"score": event.score, "scores_left": self._scores_left} if scored else {}
+        return web.json_response({"result": result, **shown})
 
-    async def _judge(self, request: web.BaseRequest, folder: Path) -> Validation:
+    async def _judge(self, request: web.BaseRequest, folder: Path, scored: bool) -> Validation:
         digest, size = hashlib.sha256(), 0
         name, chunks = await _upload(request)
         # The validator treats the submission itself apart from a draft.
@@ -67,7 +82,9 @@ class Validator:
                 file.write(chunk)
         verdict = await asyncio.to_thread(self._validate, path)
         message = verdict.message.replace(str(path), "submission.csv")
-        return Validation(valid=verdict.valid, message=message, size=size, sha256=digest.hexdigest())
+        score = await asyncio.to_thread(self._score, path) if scored and verdict.valid else None
+        self._scores_left -= score is not None
+        return Validation(valid=verdict.valid, message=message, size=size, sha256=digest.hexdigest(), score=score)
 
 
 async def _upload(request: web.BaseRequest) -> tuple[str | None, AsyncIterator[bytes]]:

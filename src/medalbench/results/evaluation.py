@@ -216,6 +216,7 @@ class Evaluation:
     repeated: tuple[str, ...] = ()
     misgraded: tuple[str, ...] = ()
     # Of a run.
+    first_seed: int = 0
     stored: dict[AttemptId, Attempt] = field(default_factory=dict)
     damage: tuple[str, ...] = ()
     data: dict[str, CompetitionRecord] = field(default_factory=dict)
@@ -231,7 +232,7 @@ class Evaluation:
         rows = {competition: row for row, competition in enumerate(self.competitions)}
         outcomes = np.zeros((len(rows), self.seeds), dtype=bool)
         for attempt in self.attempts:
-            outcomes[rows[attempt.competition_id], attempt.seed] = holds(attempt)
+            outcomes[rows[attempt.competition_id], attempt.seed - self.first_seed] = holds(attempt)
         return outcomes
 
     def medals(self) -> Outcomes:
@@ -240,7 +241,8 @@ class Evaluation:
     def gaps(self) -> list[AttemptId]:
         rows, seeds = np.nonzero(~self.grid(lambda _: True))
         return [
-            AttemptId(self.competitions[row], seed) for row, seed in zip(rows.tolist(), seeds.tolist(), strict=True)
+            AttemptId(self.competitions[row], self.first_seed + seed)
+            for row, seed in zip(rows.tolist(), seeds.tolist(), strict=True)
         ]
 
 

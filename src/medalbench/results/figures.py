@@ -63,7 +63,9 @@ def _mean_percentile(evaluation: Evaluation) -> Rate | None:
     ranked = sorted(evaluation.with_leaderboard.intersection(evaluation.competitions))
     shares = np.zeros((len(ranked), evaluation.seeds))
     for attempt in evaluation.on(ranked).attempts:
-        shares[ranked.index(attempt.competition_id), attempt.seed] = (attempt.percentile or 0) / 100
+        shares[ranked.index(attempt.competition_id), attempt.seed - evaluation.first_seed] = (
+            attempt.percentile or 0
+        ) / 100
     return rounded_rate(shares) if ranked else None
 
 

@@ -135,6 +135,7 @@ def evaluation_of_run(run: Run) -> Evaluation:
         setup=setup_of_run(run),
         competitions=(),
         seeds=run.identity.seeds,
+        first_seed=run.identity.first_seed,
         attempts=tuple(_graded(attempt, result, grade) for attempt, result, grade in ended if result and grade),
         stored={attempt.id: attempt for attempt in run.attempts},
         damage=tuple(damage for attempt in run.attempts for damage in attempt.damage),

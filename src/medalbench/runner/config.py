@@ -19,6 +19,10 @@ from medalbench.core.text import read_text
 
 Texts = tuple[str, ...]
 
+SELECTING = ("competitions", "suite", "lite", "all", "list")
+# What `resume` takes in order to add attempts.
+GROWING = (*SELECTING, "seeds")
+
 
 @dataclass(frozen=True)
 class Option:
@@ -91,6 +95,9 @@ class RunConfig:
     out: Annotated[Path | None, Option("RUN", "A new folder for the run.", scope="run")] = None
     seeds: Annotated[int | None, Option(
         "N", "Attempts per competition. [default: 1]", stores="identity.seeds", least=1, scope="run")] = None
+    first_seed: Annotated[int | None, Option(
+        "N", "The number of the first seed, for a run to pool with another. [default: 0]",
+        stores="identity.first_seed", least=0, scope="run")] = None
 
     agent: Annotated[str | None, Option("NAME|PATH", "A built-in agent, a folder or a script.")] = None
     command: Annotated[str | None, Option("CMD", "A shell command to run as the agent.")] = None
@@ -105,6 +112,9 @@ class RunConfig:
     preset: Annotated[str | None, Option(
         "paper", "The paper's limits and open network.",
         stores="identity.preset", parse=_one_of("preset", "paper"), scope="run")] = None
+    scored_submissions: Annotated[int | None, Option(
+        "N", "Let the agent see this many test scores. Such results stand apart. [default: 0]",
+        stores="identity.scored_submissions", least=0)] = None
     declare: Annotated[Texts, Option(
         "TEXT", "A deviation, for the report.", stores="identity.declarations", parse=_sentences, scope="run")] = ()
 
@@ -206,7 +216,7 @@ class RunConfig:
     def overridden_by(self, other: "RunConfig") -> "RunConfig":
         """`other` wins. Its selection or agent replaces ours whole, and its KEY=VALUE pairs are added to ours."""
         ours, theirs = self.given(), other.given()
-        for group in (("competitions", "suite", "lite", "all", "list"), ("agent", "command")):
+        for group in (SELECTING, ("agent", "command")):
             if theirs.keys() & group:
                 ours = {name: value for name, value in ours.items() if name not in group}
         pairs = {name: ours.get(name, ()) + theirs.get(name, ()) for name in ("settings", "slurm")}

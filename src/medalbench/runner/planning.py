@@ -24,9 +24,7 @@ _CLUSTER_WORKERS = 32
 
 def plan(config: RunConfig, agent: Agent) -> Spec:
     """The agent's digest is left empty, since it is that of the copy that the run keeps."""
-    catalog = Catalog(config.competitions_dir)
-    selection = Selection(config.competitions, config.suite, config.lite, config.all, config.list)
-    competitions = tuple(catalog.select(selection))
+    competitions, catalog = selected(config)
     first = Placement(
         data_dir=str(DataDir.at(config.data_dir).root),
         competitions_dirs=tuple(map(str, catalog.competitions_dirs)),
@@ -63,6 +61,13 @@ def plan(config: RunConfig, agent: Agent) -> Spec:
     if identity.attempts > MOST_ATTEMPTS:
         raise UsageError(f"A run holds at most {MOST_ATTEMPTS:,} attempts.", "Lower --seeds.")
     return Spec(identity, placement)
+
+
+def selected(config: RunConfig) -> tuple[tuple[str, ...], Catalog]:
+    """The competitions, and a catalog that also knows the folders of the suites that were named."""
+    catalog = Catalog(config.competitions_dir)
+    selection = Selection(config.competitions, config.suite, config.lite, config.all, config.list)
+    return tuple(catalog.select(selection)), catalog
 
 
 def place(placement: Placement, config: RunConfig) -> Placement:

@@ -3,12 +3,13 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
 from medalbench.agents.copying import folder_digest
-from medalbench.agents.installing import install
+from medalbench.agents.installing import install, standard_environment
 from medalbench.agents.loading import load_agent
 from medalbench.core.errors import UsageError
 from medalbench.episode.sources import Sources, answer_folders
@@ -22,9 +23,19 @@ from medalbench.sandboxes.protocol import Mount
 from medalbench.store.records import RunRecord
 
 
-def check_inputs(spec: Spec, config: RunConfig) -> dict[str, CompetitionRecord]:
+def pending_steps(spec: Spec) -> dict[str, str]:
+    """What a start has to write before all checks can be made: a sentence for each competition, `agent` or `env`."""
+    steps = {name: f"Prepare {name}." for name in Sources(spec).own_to_prepare()}
+    if spec.placement.env == standard_environment()[1].prefix and not spec.placement.env.exists():
+        return steps | {"env": "Install the standard environment, and then what the agent needs."}
+    place = spec.agent.installation_place(spec.placement.env)
+    return steps | ({"agent": f"Install what {spec.agent.name} needs."} if place and not place.exists() else {})
+
+
+def check_inputs(spec: Spec, config: RunConfig, skip: Collection[str] = ()) -> dict[str, CompetitionRecord]:
     """The data, the keys and the agent's installation. Gives what each competition's data is now."""
-    sources = Sources(spec)
+    ready = tuple(name for name in spec.identity.competitions if name not in skip)
+    sources = Sources(Spec(replace(spec.identity, competitions=ready), spec.placement))
     sources.prepare_own()
     competitions = sources.records()
     if config.description is None:
@@ -32,7 +43,8 @@ def check_inputs(spec: Spec, config: RunConfig) -> dict[str, CompetitionRecord]:
     elif spec.identity.description == "official":
         sources.require_official_descriptions()
     check_keys(spec)
-    install_missing(spec, load_agent(config.agent).source if spec.agent.install else None)
+    if "agent" not in skip and "env" not in skip:
+        install_missing(spec, load_agent(config.agent).source if spec.agent.install else None)
     return competitions
 
 
@@ -59,7 +71,7 @@ def check_keys(spec: Spec) -> None:
     spec.gateway_settings().check(needs_prices=spec.placement.max_run_cost is not None)
 
 
-def check_machine(spec: Spec, run: Path, workers: int, stored_bytes: int = 0) -> None:
+def check_machine(spec: Spec, run: Path, workers: int, stored_bytes: int = 0, skip: Collection[str] = ()) -> None:
     """The disks and the sandbox. Those of a cluster's nodes are out of reach, and fail an attempt as ours."""
     identity, placement = spec.identity, spec.placement
     _check_space(run, LEAST_FREE_BYTES + stored_bytes)
@@ -67,16 +79,15 @@ def check_machine(spec: Spec, run: Path, workers: int, stored_bytes: int = 0) ->
         return
     _check_space(placement.scratch_root, (identity.limits.disk_bytes or LEAST_FREE_BYTES) * workers)
     if identity.description == "obfuscated":
-        placement.scratch_root.mkdir(parents=True, exist_ok=True)
-        for prepared in map(Sources(spec).prepared, identity.competitions):
-            check_can_hide(prepared.public, placement.scratch_root)
+        for prepared in map(Sources(spec).prepared, (name for name in identity.competitions if name not in skip)):
+            check_can_hide(prepared.public, _nearest_existing(placement.scratch_root))
     mounts = [Mount(Path(host), inside) for inside, host in placement.mount_sources.items()]
     for mount in mounts:
         if not mount.host.exists():
             raise UsageError(f"{mount.host} is gone.", f"Give its new place with --mount HOST:{mount.inside}.")
     check_setup(
         choose_sandbox(identity.sandbox, identity.image),
-        env=placement.env,
+        env=None if "env" in skip else placement.env,
         image=identity.image,
         mounts=mounts,
         gpus=identity.limits.gpus > 0,
@@ -87,7 +98,7 @@ def check_machine(spec: Spec, run: Path, workers: int, stored_bytes: int = 0) ->
 def check_same_identity(record: RunRecord, spec: Spec, run: Path) -> None:
     """Refuse to put attempts of a different set-up beside those that the run has."""
     identity, again = spec.identity, "Undo that, or start a new run with another --out."
-    if identity.digest() != record.identity_digest:
+    if not record.identity_is_intact():
         raise UsageError(f"The identity in {run / 'run.json'} was edited after the run began.", again)
     if tuple(route.name for route in spec.placement.routes) != identity.models:
         raise UsageError(f"The models in {run / 'run.json'} were edited after the run began.", again)
@@ -119,8 +130,12 @@ def differences(ours: Identity, theirs: Identity) -> list[str]:
     ]
 
 
+def _nearest_existing(folder: Path) -> Path:
+    return next(path for path in (folder, *folder.parents) if path.exists())
+
+
 def _check_space(folder: Path, needed: int) -> None:
-    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    existing = _nearest_existing(folder)
     if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
         raise UsageError(f"{existing} is not a folder that can be written.", "Choose another --out or --scratch.")
     if problem := lack_of_space(folder, needed):

@@ -1,15 +1,15 @@
 """A run from start to end: its checks, its directory, the scheduler, and what the user is told when it stops early."""
 
+import dataclasses
 import errno
-import os
-import platform
 import shutil
 import signal
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
-from importlib.metadata import version
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -18,20 +18,18 @@ from medalbench.agents.loading import load_agent
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.quantities import format_duration
 from medalbench.core.text import counted
-from medalbench.episode.records import now
-from medalbench.episode.sources import Sources, answer_folders
-from medalbench.episode.spec import CompetitionRecord, Spec
+from medalbench.episode.sources import Sources
+from medalbench.episode.spec import Spec
 from medalbench.runner import preflight
-from medalbench.runner.config import OPTIONS, RunConfig, flags_of
+from medalbench.runner.config import GROWING, OPTIONS, SELECTING, RunConfig, flags_of
+from medalbench.runner.directory import check_vacant, create_run, extended
 from medalbench.runner.display import Display, open_display, resume_command, shown_path
+from medalbench.runner.estimate import Estimate, estimate, total
 from medalbench.runner.executors import open_executor
 from medalbench.runner.executors.protocol import Executor
-from medalbench.runner.planning import place, plan
-from medalbench.runner.preset import departures
-from medalbench.runner.scheduler import Scheduler
-from medalbench.sandboxes.hardware import this_machine
-from medalbench.store.layout import names_in
-from medalbench.store.locks import RUN_LOCK, owning_run
+from medalbench.runner.planning import place, plan, selected
+from medalbench.runner.scheduler import Scheduled, Scheduler, Source
+from medalbench.store.locks import owning_run
 from medalbench.store.reader import Run, load_run, read_run_record
 from medalbench.store.records import RunRecord
 from medalbench.store.sharing import require_own_run
@@ -53,61 +51,176 @@ def start_run(config: RunConfig) -> Run:
 
     An attempt that ends in `harness_error` does not raise: it is in the run that is returned, and not `finished`.
     """
-    if config.out is None:
-        raise UsageError("The run has no folder.", "Give a new one, as in --out runs/first.")
-    out = config.out.resolve()
-    agent = load_agent(config.agent, config.command, config.settings, config.secret)
-    spec = plan(config, agent)
-    _check_vacant(out, spec)
-    competitions = preflight.check_inputs(spec, config)
-    with closing(_executor_for(spec)) as executor:
-        executor.check()
-        preflight.check_machine(spec, out, executor.capacity, Sources(spec).submission_bytes())
-        was_there = out.exists()
-        out.mkdir(parents=True, exist_ok=True)
-        with owning_run(out):
-            _check_vacant(out, spec)
-            try:
-                _create(out, spec, agent, competitions)
-            except (MedalbenchError, OSError):
-                shutil.rmtree(out / "agent" if was_there else out, ignore_errors=True)
-                raise
-            return _schedule(load_run(out), executor, redo={})
+    with Runner() as runner:
+        runner.add_new(config)
+        return runner.run()[0]
+
+
+def dry_run(config: RunConfig) -> Estimate:
+    """Make every check of `start_run`, write nothing, and say what the run can take."""
+    with Runner(dry_run=True) as runner:
+        runner.add_new(config)
+        return runner.estimate()
 
 
 def resume_run(
     path: Path, config: RunConfig, redo: Sequence[str] = (), reason: str = "", *, trust: bool = False
 ) -> Run:
-    """Run the attempts that have no final result, and those that `redo` names, each as a new try."""
-    if fixed := [name for name in config.given() if not OPTIONS[name].movable]:
+    """Run the attempts that have no final result, those that `redo` names, and those that `config` adds."""
+    if fixed := [name for name in config.given() if not OPTIONS[name].movable and name not in GROWING]:
         raise UsageError(
             f"{flags_of(fixed[0])[0]} is part of the run's identity, which all its attempts share.",
             "Leave it out to keep the run's own, or start a new run with it.",
         )
-    read_run_record(path)
-    require_own_run(path, trust=trust)
-    path = path.resolve()
-    with owning_run(path):
+    if read_run_record(path).spec.identity.sequential:
+        raise UsageError(f"{path} is part of a sweep that runs until it is decided.", "Repeat the `sweep` command.")
+    with Runner() as runner:
+        runner.add_stored(path, config, redo, reason, trust=trust)
+        return runner.run()[0]
+
+
+class _Checked(NamedTuple):
+    path: Path
+    # None if nothing is left to run.
+    executor: Executor | None
+    estimate: Estimate
+    write: Callable[[], None]
+    redo: Mapping[str, str]
+
+
+class Runner(ExitStack):
+    """Checks one run or several, and only then writes and runs them all, on the executors that they can share.
+
+    `most_attempts` is given for runs whose attempts a sequential test chooses.
+    """
+
+    def __init__(self, *, dry_run: bool = False, runs: int = 1, most_attempts: int | None = None) -> None:
+        super().__init__()
+        self._dry_run, self._runs, self._most_attempts = dry_run, runs, most_attempts
+        self._checked: list[_Checked] = []
+        self._executors: dict[str, Executor] = {}
+
+    @property
+    def capacity(self) -> int:
+        return max((executor.capacity for executor in self._executors.values()), default=1)
+
+    def add_new(self, config: RunConfig) -> None:
+        if config.out is None:
+            raise UsageError("The run has no folder.", "Give a new one, as in --out runs/first.")
+        out = config.out.resolve()
+        agent, spec = self._plan(config)
+        check_vacant(out, spec)
+        pending = preflight.pending_steps(spec) if self._dry_run else {}
+        competitions = preflight.check_inputs(spec, config, skip=pending)
+        submission_bytes = Sources(spec).submission_bytes()
+        executor = self._checked_executor(spec, out, submission_bytes, pending)
+
+        def write() -> None:
+            was_there = out.exists()
+            out.mkdir(parents=True, exist_ok=True)
+            self.enter_context(owning_run(out))
+            check_vacant(out, spec)
+            try:
+                create_run(out, spec, agent, competitions)
+            except (MedalbenchError, OSError):
+                shutil.rmtree(out / "agent" if was_there else out, ignore_errors=True)
+                raise
+
+        attempts = self._most_attempts or spec.identity.attempts
+        bounds = estimate(spec, attempts, executor.capacity, submission_bytes, list(pending.values()))
+        self._checked.append(_Checked(out, executor, bounds, write, {}))
+
+    def add_stored(
+        self, path: Path, config: RunConfig, redo: Sequence[str] = (), reason: str = "", *, trust: bool = False
+    ) -> None:
+        read_run_record(path)
+        require_own_run(path, trust=trust)
+        path = path.resolve()
+        self.enter_context(owning_run(path))
         run = load_run(path)
         reasons = _redo_reasons(run, redo, reason)
         spec = Spec(run.identity, place(run.record.spec.placement, config))
         preflight.check_same_identity(run.record, spec, path)
-        record = replace(run.record, spec=spec)
-        left = [attempt for attempt in run.attempts if not attempt.finished or attempt.name in reasons]
-        if not left:
-            _store(run, record)
-            return load_run(path)
-        sources = Sources(spec)
-        for competition_id in dict.fromkeys(attempt.competition_id for attempt in left):
-            sources.unchanged(competition_id, record.competitions[competition_id])
-        preflight.check_same_image(spec.identity)
-        preflight.check_keys(spec)
-        preflight.install_again(spec, path)
-        with closing(_executor_for(spec)) as executor:
-            executor.check()
-            preflight.check_machine(spec, path, executor.capacity)
-            _store(run, record)
-            return _schedule(load_run(path), executor, reasons)
+        record = _grown(replace(run.record, spec=spec), config)
+        spec, done = record.spec, [each for each in run.attempts if each.finished and each.name not in reasons]
+        left = Counter(dict.fromkeys(spec.identity.competitions, spec.identity.seeds))
+        left -= Counter(attempt.competition_id for attempt in done)
+        executor, submission_bytes = None, 0
+        if left:
+            sources = Sources(spec)
+            for competition_id in left:
+                sources.unchanged(competition_id, record.competitions[competition_id])
+            preflight.check_same_image(spec.identity)
+            preflight.check_keys(spec)
+            pending = preflight.pending_steps(spec) if self._dry_run else {}
+            if not self._dry_run:
+                preflight.install_again(spec, path)
+            executor, submission_bytes = self._checked_executor(spec, path, 0, pending), sources.submission_bytes()
+        attempts = max(0, (self._most_attempts or spec.identity.attempts) - len(done))
+        bounds = estimate(spec, attempts, executor.capacity if executor else 1, submission_bytes, ())
+        self._checked.append(_Checked(path, executor, bounds, lambda: _store(run, record), reasons))
+
+    def add_or_continue(self, config: RunConfig) -> None:
+        """Start the run at `config.out`, or go on with it if it has the same set-up."""
+        assert config.out
+        if not (config.out / "run.json").exists():
+            self.add_new(config)
+            return
+        stored = read_run_record(config.out).spec.identity
+        differing = set(preflight.differences(self._plan(config)[1].identity, stored))
+        if differing := differing - {"seeds", "competitions", "suites"}:
+            raise UsageError(
+                f"{config.out} began with another set-up, which differs in: {', '.join(sorted(differing))}.",
+                "Undo that change, or choose another --out.",
+            )
+        self.add_stored(config.out, dataclasses.replace(config, seeds=max(config.seeds or 1, stored.seeds)))
+
+    def estimate(self) -> Estimate:
+        return total([each.estimate for each in self._checked])
+
+    def run(self, source: Source | None = None) -> list[Run]:
+        for each in self._checked:
+            each.write()
+        scheduled = [
+            Scheduled(load_run(each.path), each.executor, each.redo, f"{each.path.name}/" if self._runs > 1 else "")
+            for each in self._checked
+            if each.executor
+        ]
+        if scheduled:
+            _schedule(scheduled, source)
+        return [load_run(each.path) for each in self._checked]
+
+    def _plan(self, config: RunConfig) -> tuple[Agent, Spec]:
+        agent = load_agent(config.agent, config.command, config.settings, config.secret)
+        spec = plan(config, agent)
+        return agent, Spec(replace(spec.identity, sequential=self._most_attempts is not None), spec.placement)
+
+    def _checked_executor(self, spec: Spec, run: Path, stored_bytes: int, pending: Mapping[str, str]) -> Executor:
+        placement, limits, secrets = spec.placement, spec.identity.limits, spec.secret_variables()
+        placement = replace(placement, workers=min(placement.workers, spec.identity.attempts * self._runs))
+        needs = replace(limits, steps=None, max_cost=None, max_tokens=None)
+        key = repr((replace(placement, routes=(), mount_sources={}, max_run_cost=None), needs, secrets))
+        if key not in self._executors:
+            self._executors[key] = self.enter_context(closing(open_executor(placement, limits, secrets)))
+            self._executors[key].check()
+        preflight.check_machine(spec, run, self._executors[key].capacity, stored_bytes, skip=pending)
+        return self._executors[key]
+
+
+def _grown(record: RunRecord, config: RunConfig) -> RunRecord:
+    """The record with the seeds and competitions that the options add."""
+    identity, placement = record.spec.identity, record.spec.placement
+    added = {}
+    if config.given().keys() & SELECTING:
+        names, catalog = selected(
+            dataclasses.replace(config, competitions_dir=tuple(map(Path, placement.competitions_dirs)))
+        )
+        if new := tuple(name for name in names if name not in identity.competitions):
+            placement = replace(placement, competitions_dirs=tuple(map(str, catalog.competitions_dirs)))
+            sources = Sources(Spec(replace(identity, competitions=new), placement))
+            sources.prepare_own()
+            added = sources.records()
+    return extended(replace(record, spec=Spec(identity, placement)), config.seeds or identity.seeds, added)
 
 
 def require_complete(run: Run) -> None:
@@ -118,7 +231,7 @@ def require_complete(run: Run) -> None:
             f"Both copies of the result of {', '.join(destroyed)} are damaged.",
             f"Restore one from a backup, or repeat the attempt: {resume} --redo {destroyed[0]} --reason TEXT",
         )
-    if unfinished := sum(not attempt.finished for attempt in run.attempts):
+    if unfinished := sum(bool(attempt.tries) and not attempt.finished for attempt in run.attempts):
         raise MedalbenchError(
             f"{counted(unfinished, 'attempt')} ended in harness_error, which is not the agent's fault.",
             f"Fix what its line above names, then try again with: {resume}",
@@ -130,17 +243,14 @@ def require_complete(run: Run) -> None:
         )
 
 
-def _executor_for(spec: Spec) -> Executor:
-    placement = replace(spec.placement, workers=min(spec.placement.workers, spec.identity.attempts))
-    return open_executor(placement, spec.identity.limits, spec.secret_variables())
-
-
-def _schedule(run: Run, executor: Executor, redo: Mapping[str, str]) -> Run:
-    go_on = f"Finished attempts are kept. Go on with: {resume_command(run.path)}"
-    placement = run.record.spec.placement
+def _schedule(runs: Sequence[Scheduled], source: Source | None) -> None:
+    run, placement = runs[0].run, runs[0].record.spec.placement
+    again = "by repeating the command" if runs[0].prefix else f"with: {resume_command(run.path)}"
+    go_on = f"Finished attempts are kept. Go on {again}"
     with open_display() as display, _signals_as_exceptions():
-        _announce(run, executor, display, len(redo))
-        scheduler = Scheduler(run, executor, display, redo)
+        for each in runs:
+            _announce(each, display)
+        scheduler = Scheduler(runs, display, source)
         try:
             scheduler.run()
         except KeyboardInterrupt:
@@ -158,20 +268,23 @@ def _schedule(run: Run, executor: Executor, redo: Mapping[str, str]) -> Run:
                 raise MedalbenchError(cause, f"Free some space there. No work is lost. {go_on}") from error
             raise MedalbenchError(f"The run could not go on: {error}.", go_on) from error
         finally:
-            with suppress(OSError):
-                placement.workspaces(run.record.run_id).rmdir()
-    return load_run(run.path)
+            for each in runs:
+                with suppress(OSError):
+                    each.record.spec.placement.workspaces(each.record.run_id).rmdir()
 
 
-def _announce(run: Run, executor: Executor, display: Display, redone: int) -> None:
+def _announce(scheduled: Scheduled, display: Display) -> None:
+    run, executor = scheduled.run, scheduled.executor
     identity, placement = run.identity, run.record.spec.placement
-    left = sum(not attempt.finished for attempt in run.attempts) + redone
+    left = sum(not attempt.finished for attempt in run.attempts) + len(scheduled.redo)
+    name = scheduled.prefix[:-1] or identity.agent.name
+    how_many = "attempts" if identity.sequential else counted(left, "attempt")
     sandbox = (
         f"in {identity.sandbox}" if identity.isolated else "with NO sandbox (the result is marked as not isolated)"
     )
     where = "" if placement.executor == "local" else f" on {placement.executor}"
     display.say(
-        f"{identity.agent.name}: {counted(left, 'attempt')} of up to {format_duration(identity.limits.time_seconds)}, "
+        f"{name}: {how_many} of up to {format_duration(identity.limits.time_seconds)}, "
         f"{min(left, executor.capacity)} at a time{where}, {sandbox}."
     )
     if placement.executor == "local" and run.record.hardware.gpus and not identity.limits.gpus:
@@ -199,49 +312,12 @@ def _signals_as_exceptions() -> Iterator[None]:
             signal.signal(number, handler or signal.SIG_DFL)
 
 
-def _create(out: Path, spec: Spec, agent: Agent, competitions: dict[str, CompetitionRecord]) -> None:
-    """`run.json` comes last, so a folder without one holds nothing of value."""
-    shutil.rmtree(out / "agent", ignore_errors=True)
-    prepared = list(map(Sources(spec).prepared, competitions))
-    digest = agent.copy_to(out / "agent", [out, *answer_folders(spec.placement)], prepared)
-    identity = replace(spec.identity, agent=replace(spec.identity.agent, digest=digest))
-    installation = spec.agent.installation(spec.placement.env)
-    hardware = this_machine()
-    libraries = ("medalbench", "numpy", "polars")
-    record = RunRecord(
-        run_id=os.urandom(6).hex(),
-        created_at=now(),
-        spec=Spec(identity, spec.placement),
-        identity_digest=identity.digest(),
-        competitions=competitions,
-        departures=departures(identity, competitions, hardware if spec.placement.executor == "local" else None),
-        versions={name: version(name) for name in libraries} | {"python": platform.python_version()},
-        agent_packages=installation.record().packages if installation else {},
-        hardware=hardware,
-    )
-    write_run_record(out, record)
-
-
 def _store(run: Run, record: RunRecord) -> None:
     if record != run.record:
         write_run_record(run.path, record)
     for attempt in run.attempts:
         if restore_result(attempt):
             Display().say(f"{attempt.name}: result.json was cut off or absent, and is restored from its copy.")
-
-
-def _check_vacant(out: Path, spec: Spec) -> None:
-    if (out / "run.json").exists():
-        go_on = f"Choose another --out, or go on with that run: {resume_command(out)}"
-        differing: list[str] = []
-        with suppress(MedalbenchError):
-            differing = preflight.differences(spec.identity, read_run_record(out).spec.identity)
-        other = f" that differs from this one in: {', '.join(differing)}" if differing else ""
-        raise UsageError(f"{out} already holds a run{other}.", go_on)
-    names = {name for name in names_in(out) if not name.startswith((".run.json.", "..run.json."))}
-    left_by_a_crash = {RUN_LOCK, "agent"} if RUN_LOCK in names else set()
-    if names - left_by_a_crash - {"lost+found"}:
-        raise UsageError(f"{out} is not empty, and holds no run.", "Give --out a new or empty folder.")
 
 
 def _redo_reasons(run: Run, redo: Sequence[str], reason: str) -> Mapping[str, str]:

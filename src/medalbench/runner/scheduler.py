@@ -2,10 +2,11 @@
 
 import logging
 from collections import Counter, deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from medalbench.core.errors import MedalbenchError
+from msgspec.structs import replace
+
 from medalbench.episode.grading import GuardedGrader
 from medalbench.episode.records import now
 from medalbench.episode.spec import Share
@@ -17,7 +18,7 @@ from medalbench.store.layout import AttemptDir
 from medalbench.store.locks import is_alive
 from medalbench.store.reader import Attempt, Run, load_attempt
 from medalbench.store.records import Plan, Restart, RestartKind, Start
-from medalbench.store.status import attempt_status, summarise
+from medalbench.store.status import RunStatus, attempt_status, summarise
 from medalbench.store.writer import open_try, restore_result
 
 logger = logging.getLogger(__name__)
@@ -27,8 +28,33 @@ MOST_RESTARTS = 3
 
 _POLL_SECONDS = 1.0
 
+# Asked whenever there is room and nothing is queued. It names the attempts to start next, if any.
+Source = Callable[[], Sequence[AttemptDir]]
+
+
+class Scheduled:
+    """One run under the scheduler. Several may share an executor; `prefix` then tells their attempts apart."""
+
+    def __init__(self, run: Run, executor: Executor, redo: Mapping[str, str], prefix: str = "") -> None:
+        self.run, self.record, self.executor, self.redo, self.prefix = run, run.record, executor, redo, prefix
+        self.rows = {attempt.name: attempt_status(attempt, runner_active=True) for attempt in run.attempts}
+        self.pauses = Pauses(run)
+        self.pause: Pause | None = None
+        self.restarts: Counter[str] = Counter()
+
+    def update(self, attempt: Attempt) -> None:
+        row = self.rows[attempt.name] = attempt_status(attempt, runner_active=True)
+        self.pauses.suspect_provider |= row.outage
+
+
+class _Queued(NamedTuple):
+    owner: Scheduled
+    attempt: Attempt
+    restart: Restart | None = None
+
 
 class _Active(NamedTuple):
+    owner: Scheduled
     job: Job
     attempt: AttemptDir
     number: int
@@ -37,81 +63,103 @@ class _Active(NamedTuple):
 
 
 class Scheduler:
-    def __init__(self, run: Run, executor: Executor, display: Display, redo: Mapping[str, str]) -> None:
-        self.record, self.executor, self.display = run.record, executor, display
-        self.pauses = Pauses(run)
-        self.rows = {attempt.name: attempt_status(attempt, runner_active=True) for attempt in run.attempts}
-        self.queue: deque[tuple[Attempt, Restart | None]] = deque()
+    """Without a `source` it runs every attempt, seed by seed across all the runs."""
+
+    def __init__(self, runs: Sequence[Scheduled], display: Display, source: Source | None = None) -> None:
+        self.runs, self.display, self.source = runs, display, source
+        self.capacity = max(owner.executor.capacity for owner in runs)
+        self.queue: deque[_Queued] = deque()
         self.active: dict[str, _Active] = {}
-        self.restarts: Counter[str] = Counter()
-        self.pause: Pause | None = None
         # The attempts under way may be hours in, so even a bug of ours is raised only when they have ended.
         self.errors: list[Exception] = []
-        for attempt in run.attempts:
-            self._take_over(attempt, redo.get(attempt.name))
+        places = [(attempt, place, owner) for owner in runs for place, attempt in enumerate(owner.run.attempts)]
+        for attempt, _, owner in sorted(places, key=lambda each: (each[0].seed, each[1])):
+            self._take_over(owner, attempt)
 
     def run(self) -> None:
         """Return when nothing is left to try. Raises what keeps the rest from starting, once all others have ended."""
         self._poll(timeout=0)
         while True:
-            self._start_more()
-            if not self.active and (not self.queue or (self.pause and self.pause.final)):
+            try:
+                self._start_more()
+            except Exception as error:
+                self.queue.clear()
+                self.source = None
+                self._defer(error)
+            if not self.active and all(each.owner.pause and each.owner.pause.final for each in self.queue):
                 break
             self._poll(_POLL_SECONDS)
-            self.display.refresh(lambda: summarise(self.record, list(self.rows.values()), active=True))
+            self.display.refresh(self._status)
         if self.errors:
             raise self.errors[0]
-        if self.queue and self.pause:
-            raise self.pause.why
+        if self.queue and (pause := self.queue[0].owner.pause):
+            raise pause.why
 
     def cancel(self) -> None:
-        self.executor.cancel([active.job for active in self.active.values()])
+        for executor, jobs in self._jobs().items():
+            executor.cancel(jobs)
 
-    def _take_over(self, attempt: Attempt, redo_reason: str | None) -> None:
+    def _take_over(self, owner: Scheduled, attempt: Attempt) -> None:
         """Go on from what an earlier runner left. An agent's own failure is final: a retry would be a free attempt."""
-        if redo_reason is not None:
-            self.queue.appendleft((attempt, _restart(attempt, "redo", redo_reason)))
+        if attempt.name in owner.redo:
+            self.queue.appendleft(_again(owner, attempt, "redo", owner.redo[attempt.name]))
         elif attempt.finished or attempt.result_destroyed:
             return
         elif attempt.result:
-            self.queue.append((attempt, _restart(attempt, "harness_error", attempt.result.detail)))
+            self.queue.append(_again(owner, attempt, "harness_error", attempt.result.detail))
         elif attempt.tries:
-            job = job_of(self.record, attempt.directory, attempt.tries)
-            self.active[job.name] = _Active(job, attempt.directory, attempt.tries, inherited=True)
-        else:
-            self.queue.append((attempt, None))
+            job = job_of(owner.record, attempt.directory, attempt.tries)
+            self.active[job.name] = _Active(owner, job, attempt.directory, attempt.tries, inherited=True)
+        elif self.source is None:
+            self.queue.append(_Queued(owner, attempt))
 
     def _start_more(self) -> None:
-        while self.queue and len(self.active) < self.executor.capacity:
-            try:
-                earlier, self.pause = self.pause, self.pauses.current(self.rows.values())
-                if self.pause:
-                    if earlier is None and (self.active or not self.pause.final):
-                        self.display.say(f"No new attempt starts. {self.pause.why}")
-                    return
-                self._start(*self.queue.popleft())
-            except Exception as error:
-                self.queue.clear()
-                self._defer(error)
+        blocked: set[Scheduled] = set()
+        while len(self.active) < self.capacity and len(blocked) < len(self.runs):
+            if not self.queue and self.source:
+                owners = {owner.run.path: owner for owner in self.runs}
+                self.queue += (_Queued(owners[each.run], load_attempt(each)) for each in self.source())
+            place = next((place for place, each in enumerate(self.queue) if each.owner not in blocked), None)
+            if place is None:
+                return
+            queued = self.queue[place]
+            if self._may_start(queued.owner):
+                del self.queue[place]
+                self._start(*queued)
+            else:
+                blocked.add(queued.owner)
 
-    def _start(self, attempt: Attempt, restart: Restart | None) -> None:
-        number = attempt.tries + 1
+    def _may_start(self, owner: Scheduled) -> bool:
+        if len(self._jobs()[owner.executor]) >= owner.executor.capacity:
+            return False
+        earlier, owner.pause = owner.pause, owner.pauses.current(owner.rows.values())
+        if owner.pause and earlier is None and (self.active or owner.prefix or not owner.pause.final):
+            self.display.say(f"{owner.prefix.replace('/', ': ')}No new attempt starts. {owner.pause.why}")
+        return owner.pause is None
+
+    def _start(self, owner: Scheduled, attempt: Attempt, restart: Restart | None) -> None:
+        number, record = attempt.tries + 1, owner.record
         restarts = (*attempt.restarts, restart) if restart else ()
-        plan = Plan.of(self.record, attempt.name)
-        start = Start(created_at=now(), placement=self.record.spec.placement, restarts=restarts, plan=plan)
+        plan = Plan.of(record, attempt.name)
+        start = Start(created_at=now(), placement=record.spec.placement, restarts=restarts, plan=plan)
         open_try(attempt.directory, number, start)
-        job = job_of(self.record, attempt.directory, number)
-        self.active[job.name] = _Active(job, attempt.directory, number)
+        job = job_of(record, attempt.directory, number)
+        self.active[job.name] = _Active(owner, job, attempt.directory, number)
         try:
-            self.executor.submit(job)
-        except (MedalbenchError, OSError):
+            owner.executor.submit(job)
+        except Exception:
             del self.active[job.name]
             raise
-        self._update(load_attempt(attempt.directory))
-        self.display.say(f"{attempt.name}: {f'try {number} starts. {restart.reason}' if restart else 'starts.'}")
+        owner.update(load_attempt(attempt.directory))
+        news = f"try {number} starts. {restart.reason}" if restart else "starts."
+        self.display.say(f"{owner.prefix}{attempt.name}: {news}")
 
     def _poll(self, timeout: float) -> None:
-        ended = self.executor.poll([active.job for active in self.active.values()], timeout)
+        ended: dict[str, JobEnd] = {}
+        by_executor = self._jobs()
+        busy = [executor for executor, jobs in by_executor.items() if jobs] or [self.runs[0].executor]
+        for executor in busy:
+            ended |= executor.poll(by_executor[executor], timeout / len(busy))
         for name, active in list(self.active.items()):
             # A try may outlive its executor's knowledge of it: on a node that is cut off, or under an earlier runner.
             if name in ended and not is_alive(active.attempt.try_dir(active.number)):
@@ -122,39 +170,49 @@ class Scheduler:
                 except Exception as error:
                     self._defer(error)
             else:
-                self._update(load_attempt(active.attempt))
+                active.owner.update(load_attempt(active.attempt))
 
     def _conclude(self, active: _Active, end: JobEnd) -> None:
-        name, attempt = active.attempt.name, load_attempt(active.attempt)
+        owner, name, attempt = active.owner, active.attempt.name, load_attempt(active.attempt)
         interrupted = active.inherited and end.kind == "returned"
-        reason = end.reason or "Its job ended without a result."
-        may_restart = self.restarts[name] < MOST_RESTARTS
+        reason = "The run was stopped." if interrupted else end.reason or "Its job ended without a result."
+        may_restart = owner.restarts[name] < MOST_RESTARTS
         if attempt.result is None:
             # In a child process, so that a submission that killed its worker cannot stop the run.
-            grader = GuardedGrader(self.record.spec, attempt.competition_id, always_in_child=True)
-            give_up = "" if interrupted or may_restart else f"It was lost {self.restarts[name] + 1} times. {reason}"
-            stranded = Try(self.record, active.attempt, active.number, Share(), grader)
+            grader = GuardedGrader(owner.record.spec, attempt.competition_id, always_in_child=True)
+            give_up = "" if interrupted or may_restart else f"It was lost {owner.restarts[name] + 1} times. {reason}"
+            stranded = Try(owner.record, active.attempt, active.number, Share(), grader)
             stranded.recover(out_of_memory=end.kind == "out_of_memory", give_up=give_up)
             attempt = load_attempt(active.attempt)
         restore_result(attempt)
-        self._update(attempt)
+        owner.update(attempt)
         if attempt.result is None:
-            self.restarts[name] += not interrupted
-            cause = _restart(attempt, "interrupted", "The run was stopped.") if interrupted else None
-            self.queue.appendleft((attempt, cause or _restart(attempt, "lost", reason)))
+            owner.restarts[name] += not interrupted
+            self.queue.appendleft(_again(owner, attempt, "interrupted" if interrupted else "lost", reason))
             return
-        self.pauses.note_ended(attempt)
-        self.display.say(one_line(self.rows[name]))
+        owner.pauses.note_ended(attempt)
+        self.display.say(owner.prefix + one_line(owner.rows[name]))
         if attempt.result.outcome == "failed" and attempt.files:
             self.display.show_last_lines(attempt.files.output)
         if not attempt.finished and may_restart:
             # Behind the others, so that one attempt with a lasting fault cannot use up its tries in a moment.
-            self.restarts[name] += 1
-            self.queue.append((attempt, _restart(attempt, "harness_error", attempt.result.detail)))
+            owner.restarts[name] += 1
+            self.queue.append(_again(owner, attempt, "harness_error", attempt.result.detail))
 
-    def _update(self, attempt: Attempt) -> None:
-        row = self.rows[attempt.name] = attempt_status(attempt, runner_active=True)
-        self.pauses.suspect_provider |= row.outage
+    def _jobs(self) -> dict[Executor, list[Job]]:
+        jobs: dict[Executor, list[Job]] = {owner.executor: [] for owner in self.runs}
+        for active in self.active.values():
+            jobs[active.owner.executor].append(active.job)
+        return jobs
+
+    def _status(self) -> RunStatus:
+        rows = [
+            replace(row, competition_id=owner.prefix + row.competition_id)
+            for owner in self.runs
+            for row in owner.rows.values()
+            if row.state != "waiting" or not self.source
+        ]
+        return summarise(self.runs[0].record, rows, active=True)
 
     def _defer(self, error: Exception) -> None:
         self.errors.append(error)
@@ -162,5 +220,5 @@ class Scheduler:
             self.display.say(str(error))
 
 
-def _restart(attempt: Attempt, kind: RestartKind, reason: str) -> Restart:
-    return Restart(try_number=attempt.tries, kind=kind, reason=reason)
+def _again(owner: Scheduled, attempt: Attempt, kind: RestartKind, reason: str) -> _Queued:
+    return _Queued(owner, attempt, Restart(try_number=attempt.tries, kind=kind, reason=reason))

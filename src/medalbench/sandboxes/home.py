@@ -47,7 +47,7 @@ def populate_workspace(request: Request, runtime: str = RUNTIME, port: int = GAT
         (request.home / name).write_text(text, encoding="utf-8")
     script = request.home / PLACES["VALIDATE_SCRIPT"]
     validate = shlex.join(["python", "-I", "-S", f"{runtime}/inside/validate.py", str(port)])
-    script.write_text(f'#!/bin/sh\nexec {validate} "${{1:-$SUBMISSION_DIR/submission.csv}}"\n')
+    script.write_text(f'#!/bin/sh\nexec {validate} "$@"\n')
     script.chmod(0o755)
 
 

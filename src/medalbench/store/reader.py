@@ -91,7 +91,7 @@ class Run:
         """The attempt that a person names as `ID/seed-N`, by its folder, or as `ID` in a run of one seed."""
         typed = "/".join(Path(name.strip()).parts[-2:])
         by_name = {attempt.name: attempt for attempt in self.attempts}
-        for candidate in [typed, f"{typed}/seed-0"] if self.identity.seeds == 1 else [typed]:
+        for candidate in [typed, f"{typed}/seed-{self.identity.first_seed}"] if self.identity.seeds == 1 else [typed]:
             if candidate in by_name:
                 return by_name[candidate]
         raise unknown_name("attempt", name, by_name, f"Name it like {self.attempts[0].name}.")
@@ -101,8 +101,13 @@ def load_run(path: Path | str) -> Run:
     path = Path(path)
     record = read_run_record(path)
     identity = record.spec.identity
-    folders = (AttemptDir(path, name, seed) for seed in range(identity.seeds) for name in identity.competitions)
+    folders = (AttemptDir(path, name, seed) for seed in identity.seed_numbers for name in identity.competitions)
     return Run(path, record, tuple(map(load_attempt, folders)))
+
+
+def runs_in(folder: Path) -> list[Path]:
+    """The runs that a folder holds, as a sweep's does."""
+    return [folder / name for name in sorted(names_in(folder)) if (folder / name / "run.json").is_file()]
 
 
 def read_run_record(path: Path) -> RunRecord:

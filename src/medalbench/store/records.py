@@ -1,6 +1,7 @@
 """The records in a run directory. docs/run-format.md says who writes each, and when."""
 
 import hashlib
+from collections.abc import Collection
 from typing import Literal
 
 import msgspec
@@ -18,8 +19,16 @@ PENDING_VERSION = 2
 RestartKind = Literal["interrupted", "lost", "harness_error", "redo"]
 
 
+class Extension(msgspec.Struct, frozen=True):
+    """A moment at which attempts were added to a run, and its plan until then."""
+
+    created_at: str
+    seeds_before: int
+    competitions_before: tuple[str, ...]
+
+
 class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
-    """`run.json`. Only the spec's placement ever changes."""
+    """`run.json`. Its placement can change, and its plan can be extended."""
 
     format_version: int = FORMAT_VERSION
     run_id: str
@@ -32,6 +41,19 @@ class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
     # The version of each package that was installed for the agent.
     agent_packages: dict[str, str] = {}
     hardware: Hardware = Hardware()
+    extensions: tuple[Extension, ...] = ()
+
+    def identity_is_intact(self) -> bool:
+        """Whether it is the one that was hashed at the start, but for what the extensions added."""
+        identity = self.spec.identity
+        for before in reversed(self.extensions):
+            kept = identity.competitions[: len(before.competitions_before)] == before.competitions_before
+            if not kept or before.seeds_before > identity.seeds:
+                return False
+            identity = msgspec.structs.replace(
+                identity, seeds=before.seeds_before, competitions=before.competitions_before
+            )
+        return identity.digest() == self.identity_digest
 
 
 class Restart(msgspec.Struct, frozen=True, kw_only=True):
@@ -53,11 +75,13 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     data_digest: str = ""
 
     @classmethod
-    def of(cls, record: RunRecord, attempt: str) -> "Plan":
+    def of(cls, record: RunRecord, attempt: str, of_data: Collection[str] = ()) -> "Plan":
+        """`of_data` limits the data's digest to the competitions that an earlier plan had."""
         identity = record.spec.identity
         data = [
             (name, one.data_digest, one.split_key_digest, one.medal_source, one.description)
             for name, one in sorted(record.competitions.items())
+            if name in of_data or not of_data
         ]
         return cls(
             attempt=attempt,

@@ -3,13 +3,13 @@ from typing import Annotated, Any
 from typer import Option
 
 from medalbench.cli.run_options import RunArgument, TrustOption, with_options
-from medalbench.runner.config import OPTIONS, RunConfig
+from medalbench.runner.config import GROWING, OPTIONS, RunConfig
 
-_MOVABLE = [name for name, option in OPTIONS.items() if option.movable]
+_TAKEN = [name for name, option in OPTIONS.items() if option.movable or name in GROWING]
 
 
 # The others are taken only in order to say why they are refused.
-@with_options(_MOVABLE, hidden=[name for name in OPTIONS if name not in _MOVABLE])
+@with_options(_TAKEN, hidden=[name for name in OPTIONS if name not in _TAKEN])
 def command(
     run: RunArgument,
     redo: Annotated[
@@ -21,10 +21,10 @@ def command(
     trust: TrustOption = False,
     **options: Any,
 ) -> None:
-    """Finish a run that was stopped.
+    """Finish a run that was stopped, or add seeds and competitions to one.
 
-    Finished attempts stay as they are, and an option that is left out keeps the run's value. The agent, models, limits,
-    edition and seeds are the run's identity: to change them, start a new run.
+    Finished attempts stay as they are, and an option that is left out keeps the run's value. The agent, models, limits
+    and edition are the run's identity: to change them, start a new run.
     """
     from medalbench.cli.run_output import show_ended_run
     from medalbench.runner.run import resume_run

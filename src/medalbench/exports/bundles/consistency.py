@@ -43,7 +43,7 @@ def check_files(bundle: Inspection) -> None:
 
 def check_setup(bundle: Inspection, run: Run) -> None:
     record, identity = run.record, run.identity
-    if identity.digest() != record.identity_digest:
+    if not record.identity_is_intact():
         text = "The set-up (agent, models, competitions, seeds or limits) is not the one that was hashed at the start."
         bundle.mismatch("run.json", text, run.path / "run.json")
     if bundle.manifest.identity_digest != record.identity_digest:
@@ -162,7 +162,7 @@ def check_plans(bundle: Inspection, run: Run) -> None:
             for plan in _plans_of(bundle, attempt):
                 if plan.attempt != attempt.name:
                     bundle.problem(attempt.name, f"It was started as {plan.attempt}, and was moved or copied here.")
-                for change in _changes(plan, Plan.of(run.record, attempt.name)):
+                for change in _changes(plan, Plan.of(run.record, attempt.name, plan.competitions)):
                     seen_in.setdefault(change, attempt.name)
     for (where, text), attempt_name in seen_in.items():
         bundle.problem(where, f"{text} See the start.json of {attempt_name}.")

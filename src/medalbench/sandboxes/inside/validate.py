@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 
-def main(port: int, submission: Path) -> None:
+def main(port: int, submission: Path, route: str) -> None:
     if not submission.is_file():
         sys.exit(f"There is no file {submission}.")
     boundary = os.urandom(16).hex()
@@ -25,11 +25,13 @@ def main(port: int, submission: Path) -> None:
 
     connection = http.client.HTTPConnection("127.0.0.1", port)
     try:
-        connection.request("POST", "/validate", body(), {"Content-Type": f"multipart/form-data; boundary={boundary}"})
+        connection.request("POST", route, body(), {"Content-Type": f"multipart/form-data; boundary={boundary}"})
         print(connection.getresponse().read().decode().strip())
     except (OSError, http.client.HTTPException) as error:
         sys.exit(f"{submission} could not be validated: {error}")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), Path(sys.argv[2]))
+    files = [word for word in sys.argv[2:] if word and word != "--score"]
+    file = Path(files[0]) if files else Path(os.environ["SUBMISSION_DIR"], "submission.csv")
+    main(int(sys.argv[1]), file, "/score" if "--score" in sys.argv else "/validate")

@@ -24,7 +24,7 @@ def pytest_configure(config):
 
 @pytest.fixture(autouse=True, scope="session")
 def apart_from_the_user(tmp_path_factory):
-    """Keep the tests away from the data, competitions and keys of whoever runs them."""
+    """Keep the tests away from the data, competitions, keys and runs of whoever runs them."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
             ours = name.startswith("MEDALBENCH_") and not name.startswith("MEDALBENCH_TEST_")
@@ -33,6 +33,7 @@ def apart_from_the_user(tmp_path_factory):
         patch.setenv("MEDALBENCH_DATA_DIR", str(tmp_path_factory.mktemp("default-data")))
         patch.setenv("MEDALBENCH_AGENTS_DIR", str(tmp_path_factory.mktemp("installed-agents")))
         patch.setenv("DOCKER_HOST", f"unix://{tmp_path_factory.mktemp('docker')}/no-daemon.sock")
+        patch.setenv("MEDALBENCH_POOL", f"tests-{os.urandom(8).hex()}")
         patch.setenv("MEDALBENCH_OFFLINE", "1")
         yield
 

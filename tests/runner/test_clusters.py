@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pytest
 
 from medalbench.store.reader import load_run
 from tests.support.cli import COMMAND, call
-from tests.support.clusters import RAY_ADDRESS, ray_cluster, slurm_cluster
+from tests.support.clusters import NODE_KEY, RAY_ADDRESS, ray_cluster, slurm_cluster
 from tests.support.downloads import PATENTS, SPACESHIP, SPOOKY, tree, write_downloads
 from tests.support.running import Gate, arguments, in_background, output_of, predict, run, states
 from tests.support.sandbox_processes import wait_until
@@ -99,6 +100,37 @@ def test_ctrl_c_cancels_the_jobs_and_a_secret_reaches_the_node(executor, tmp_pat
     wait_until(lambda: states(out) == ["interrupted"])
     assert output_of(out).startswith("made after the cluster")
     assert list(tmp_path.glob("scratch/*/*")) == []
+
+
+def test_a_suspended_slurm_job_keeps_its_time_memory_and_own_options(slurm, tmp_path, monkeypatch):
+    monkeypatch.setitem(slurm.environment, "SBATCH_JOB_NAME", "from-my-profile")
+    monkeypatch.setitem(slurm.environment, "SBATCH_TIMELIMIT", "1")
+    gate, out = Gate(tmp_path), tmp_path / "run"
+    flags = [*gate.flags, *FLAGS["slurm"], "--slurm", "mem=2G", "--time-limit", "20s"]
+    with runner_on(slurm, *arguments(out, f"echo $HARDWARE; {gate.wait}; {AGENT}", *flags)) as runner:
+        gate.await_agents(out, 0)
+        job_id, name, time_limit = slurm.run("squeue", "--noheader", "--format=%i %j %l").stdout.split()
+        slurm.run("scontrol", "suspend", job_id)
+        time.sleep(24)
+        gate.open()
+        slurm.run("scontrol", "resume", job_id)
+        assert runner.wait() == 0
+
+    (attempt,) = load_run(out).attempts
+    assert (name.startswith("attempt-"), time_limit) == (True, "6:00")
+    assert (attempt.result.outcome, attempt.tries) == ("finished", 1)
+    assert attempt.result.evidence.suspended_seconds > 10
+    assert "1.5 GiB of memory" in output_of(out)
+
+
+def test_ray_reads_a_key_on_the_node_and_refuses_one_that_is_nowhere(ray, tmp_path):
+    flags = [*FLAGS["ray"], "--model", "m", "--model-url", "http://127.0.0.1:9/v1", "--model-key"]
+    # The cluster was started with this variable, and the runner is without it.
+    done = ray.run("env", "-u", NODE_KEY, *COMMAND, *arguments(tmp_path / "a", AGENT, *flags, NODE_KEY))
+    refused = ray.medalbench(*arguments(tmp_path / "b", AGENT, *flags, "NO_SUCH_KEY"))
+
+    assert done.returncode == 0, done.stderr
+    assert (refused.returncode, "NO_SUCH_KEY is set neither here nor on" in refused.stderr) == (2, True)
 
 
 def test_a_users_competition_runs_on_the_nodes(executor, tmp_path, monkeypatch):

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from medalbench.episode.spec import GIB, AgentIdentity, CompetitionRecord, Identity, Limits, Placement
-from medalbench.runner import machine, pauses
+from medalbench.episode.spec import AgentIdentity, CompetitionRecord, Identity
+from medalbench.runner import pauses
 from medalbench.runner.preset import PAPER, departures
 from medalbench.sandboxes.hardware import Hardware
 from medalbench.store.reader import load_run
@@ -22,7 +22,8 @@ pytestmark = pytest.mark.slow
 def two_gpus(tmp_path, monkeypatch):
     program = tmp_path / "bin" / "nvidia-smi"
     program.parent.mkdir()
-    program.write_text("#!/bin/sh\necho '0, GPU-aaa, 1024, Pretend'\necho '1, GPU-bbb, 1024, Pretend'\n")
+    load = 'case "$*" in *utilization*) echo "40, 512"; exit;; esac'
+    program.write_text(f"#!/bin/sh\n{load}\necho '0, GPU-aaa, 1024, Pretend'\necho '1, GPU-bbb, 1024, Pretend'\n")
     program.chmod(0o755)
     monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
@@ -41,7 +42,8 @@ def test_scenario_resources_three_workers_share_two_gpus(tmp_path, two_gpus):
 
     assert [output_of(out, seed).split()[0] for seed in range(3)] == ["GPU-aaa", "GPU-bbb", "GPU-bbb"]
     results = [attempt.result for attempt in load_run(out).attempts]
-    assert [result.gpu_devices for result in results] == [("0",), ("1",), ("1",)]
+    assert [result.gpu_devices for result in results] == [("GPU-aaa",), ("GPU-bbb",), ("GPU-bbb",)]
+    assert (results[0].resources.gpu_percent, results[0].resources.gpu_peak_memory_bytes) == (40, 512 * 2**20)
     assert (results[0].limits["gpus"], results[0].hardware.gpus) == ("advisory", ("Pretend", "Pretend"))
 
 
@@ -53,31 +55,6 @@ def test_scenario_resources_gpus_that_cannot_be_supplied_are_refused(tmp_path, t
 
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
     assert not (tmp_path / "run").exists()
-
-
-@pytest.mark.parametrize(
-    ("limits", "workers", "expected"),
-    [
-        (Limits(), 1, [(2, 3, 4, 5, 6)]),
-        (Limits(), 2, [(2, 3), (4, 5)]),
-        (Limits(cpus=2), 9, [(2, 3), (4, 5)]),
-        (Limits(), 6, [(2,), (3,), (4,), (5,), (6,), (2,)]),
-        (Limits(cpus=1, memory_bytes=3 * GIB), 9, [(2,), (3,), (4,)]),
-    ],
-)
-def test_workers_get_cores_of_their_own_and_the_rest_queue(monkeypatch, limits, workers, expected):
-    monkeypatch.setattr(machine, "usable_cores", lambda: [2, 3, 4, 5, 6])
-    monkeypatch.setattr(machine, "this_machine", lambda: Hardware(cpus=5, memory_bytes=10 * GIB))
-
-    assert [share.cores for share in machine.shares(limits, Placement(data_dir="", workers=workers))] == expected
-
-
-def test_attempts_on_a_cluster_node_claim_different_cores(monkeypatch):
-    monkeypatch.setattr(machine, "usable_cores", lambda: [9001, 9002, 9003])
-    with machine.claimed_cores(2) as first, machine.claimed_cores(1) as second:
-        assert (first, second) == ((9001, 9002), (9003,))
-    with machine.claimed_cores(1) as later:
-        assert later == (9001,)
 
 
 def test_the_run_stops_at_its_cost_and_goes_on_with_more(tmp_path):

@@ -13,6 +13,7 @@ from tests.support.needs import need, need_module, need_program
 from tests.support.sandbox_processes import wait_until
 
 RAY_ADDRESS = "127.0.0.1:6379"
+NODE_KEY = "KEY_ON_THE_NODES"
 
 # Two nodes of one core each. A line on standard input kills the second, and another brings a new one.
 _RAY_CLUSTER = """
@@ -111,6 +112,7 @@ def ray_cluster(folder):
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        NODE_KEY: "made-up-key",
     }
     with island(folder, **quiet, RAY_TMPDIR=str(folder), RAY_enable_worker_prestart="0") as place:
         cluster = place.start(sys.executable, "-c", _RAY_CLUSTER, stdin=subprocess.PIPE, stdout=subprocess.PIPE)

@@ -49,6 +49,9 @@ class Share(msgspec.Struct, frozen=True, kw_only=True):
     """The part of a machine that one attempt is given."""
 
     cores: tuple[int, ...] = ()
+    # Whether another attempt held some of them at the start.
+    shares_cores: bool = False
+    # By UUID.
     gpus: tuple[str, ...] = ()
     # It applies where the limits name no memory.
     memory_bytes: int | None = None
@@ -90,6 +93,8 @@ class Identity(msgspec.Struct, frozen=True, kw_only=True):
     sandbox: str = "bubblewrap"
     image: str | None = None
     image_digest: str | None = None
+    # The version of each package that the agent finds outside an image.
+    packages: dict[str, str] = {}
     mounts: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
     preset: str | None = None

@@ -28,6 +28,7 @@ _PROVIDERS = (
     _Provider("", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", ""),
 )
 PROVIDER_KEY_VARIABLES = tuple(provider.key_variable for provider in _PROVIDERS)
+PROVIDER_URL_VARIABLES = tuple(provider.url_variable for provider in _PROVIDERS)
 PLACEHOLDER_KEY = "sk-placeholder-the-host-holds-the-key"
 
 
@@ -42,6 +43,10 @@ class ModelRoute(msgspec.Struct, frozen=True):
     key_variable: str = "OPENAI_API_KEY"
     key_required: bool = False
     price: Price | None = None
+
+    @property
+    def lacks_key(self) -> bool:
+        return self.key_required and not os.environ.get(self.key_variable, "").strip()
 
     @property
     def sends_key(self) -> bool:

@@ -11,6 +11,7 @@ from medalbench.results.figures import competition_rows, rounded_rate
 from medalbench.results.notes import Note, notes_on
 from medalbench.results.report import FORMAT_VERSION
 from medalbench.results.statistics import PairedDifference, Rate, paired_difference
+from medalbench.sandboxes.packages import packages_apart
 
 
 class Side(msgspec.Struct, frozen=True, kw_only=True):
@@ -86,6 +87,9 @@ def _differences(a: Evaluation, b: Evaluation) -> dict[str, tuple[str, str]] | N
         return None
     of_a, of_b = (conditions(side.setup) | _answers(side) for side in (a, b))
     pairs = {label: (of_a.get(label, "none"), of_b.get(label, "none")) for label in of_a | of_b}
+    if a.setup.packages and b.setup.packages:
+        one, other = a.setup.packages, b.setup.packages
+        pairs["Packages"] = packages_apart(one, other), packages_apart(other, one)
     return {label: pair for label, pair in pairs.items() if pair[0] != pair[1]}
 
 

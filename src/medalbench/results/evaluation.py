@@ -21,6 +21,7 @@ from medalbench.episode.spec import AgentIdentity, CompetitionRecord, Limits
 from medalbench.results.statistics import Outcomes
 from medalbench.runner.preset import departures
 from medalbench.sandboxes.hardware import Hardware
+from medalbench.sandboxes.packages import packages_digest
 from medalbench.store.reader import Attempt, Run
 from medalbench.store.records import Restart
 from medalbench.store.reviews import AuditSummary
@@ -50,6 +51,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     isolated: bool | None = None
     image: str | None = None
     image_digest: str | None = None
+    packages: dict[str, str] = {}
     mounts: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
     description: str | None = None
@@ -82,6 +84,7 @@ def setup_of_run(run: Run) -> Setup:
         isolated=identity.isolated,
         image=identity.image,
         image_digest=identity.image_digest,
+        packages=identity.packages,
         mounts=identity.mounts,
         secrets=identity.secrets,
         description=", ".join(sorted({data.description for data in record.competitions.values()})),
@@ -116,6 +119,7 @@ def conditions(setup: Setup) -> dict[str, str]:
         "Network": setup.network or "",
         "Sandbox": f"{setup.sandbox}" if setup.isolated else "none: not isolated",
         "Image": " ".join(filter(None, [setup.image, setup.image_digest])),
+        "Packages": f"{len(setup.packages)} ({packages_digest(setup.packages)[:12]})" if setup.packages else "",
         "Mounts": ", ".join(setup.mounts),
         "Secrets given": ", ".join(setup.secrets),
         "Suite": ", ".join(f"{name} ({digest[:12]})" for name, digest in sorted(setup.suites.items())),
@@ -140,8 +144,8 @@ def _budget(limits: Limits) -> str:
 
 def _resources(limits: Limits, advisory: tuple[str, ...]) -> str:
     parts = [
-        counted(limits.cpus, "CPU") if limits.cpus else "no CPU limit",
-        f"{format_size(limits.memory_bytes)} of memory" if limits.memory_bytes else "no memory limit",
+        counted(limits.cores, "CPU") if limits.cores else "no CPU limit",
+        f"{format_size(limits.memory)} of memory" if limits.memory else "no memory limit",
         counted(limits.gpus, "GPU") if limits.gpus else "no GPU",
         *([f"{format_size(limits.disk_bytes)} of disk"] if limits.disk_bytes else []),
     ]

@@ -24,7 +24,7 @@ from medalbench.episode.spec import Share, Spec
 from medalbench.gateway.events import read_usage
 from medalbench.runner.costs import RunCost, spent_before
 from medalbench.runner.executors.protocol import Job
-from medalbench.runner.preflight import check_same_image
+from medalbench.runner.preflight import check_node
 from medalbench.sandboxes.workspace import remove_workspace
 from medalbench.store.layout import AttemptDir
 from medalbench.store.locks import working_on
@@ -108,7 +108,7 @@ class Try:
 
     def start(self, command: Sequence[str] | None = None) -> None:
         run, spec = self.attempt.run, self.episode.spec
-        check_same_image(spec.identity)
+        check_node(spec)
         run_cost = RunCost(run, self.record, spec.placement.max_run_cost)
         self.episode.start(
             command,
@@ -235,6 +235,7 @@ class Try:
             limits=ending.limits,
             gpu_devices=ending.share.gpus,
             cores=ending.share.cores,
+            shared_cores=ending.share.shares_cores,
             hardware=ending.hardware,
             left_out=collected.left_out,
             gaps=ending.gaps,

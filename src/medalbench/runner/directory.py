@@ -44,7 +44,9 @@ def create_run(out: Path, spec: Spec, agent: Agent, competitions: dict[str, Comp
     shutil.rmtree(out / "agent", ignore_errors=True)
     prepared = list(map(Sources(spec).prepared, competitions))
     digest = agent.copy_to(out / "agent", [out, *answer_folders(spec.placement)], prepared)
-    identity = replace(spec.identity, agent=replace(spec.identity.agent, digest=digest))
+    identity = replace(
+        spec.identity, agent=replace(spec.identity.agent, digest=digest), packages=preflight.packages_of(spec)
+    )
     installation = spec.agent.installation(spec.placement.env)
     hardware = this_machine()
     libraries = ("medalbench", "numpy", "polars")

@@ -117,7 +117,9 @@ class Pauses:
             self._down_since = now
         # A limit on tokens lets a greeting through, so after one the probe is as long as a real prompt.
         limit = ProviderFault(kind="rate_limit", model="", message="", tokens=8000) if self._throttled else None
-        fault = next(filter(None, (probe(route, limit) for route in self._placement.routes)), None)
+        # A key that only a cluster's nodes have cannot be tried from here.
+        routes = [route for route in self._placement.routes if not route.lacks_key]
+        fault = next(filter(None, (probe(route, limit) for route in routes)), None)
         self._provider_fault = f"The provider of {fault.model} cannot be used: {fault.message}" if fault else ""
         self._account_refused = bool(fault and fault.kind == "account")
         self.suspect_provider = bool(fault)

@@ -15,6 +15,7 @@ from medalbench.episode.spec import MOST_ATTEMPTS, AgentIdentity, Identity, Limi
 from medalbench.gateway.settings import parse_models, parse_network, with_endpoints
 from medalbench.runner.config import RunConfig
 from medalbench.runner.executors import executor_name
+from medalbench.runner.machine import with_default_share
 from medalbench.runner.preset import PAPER, PAPER_NETWORK
 from medalbench.sandboxes.checks import parse_mount
 from medalbench.sandboxes.choice import choose_sandbox, sandbox_named
@@ -60,7 +61,12 @@ def plan(config: RunConfig, agent: Agent) -> Spec:
     identity = replace(identity, **config.stored_in("identity"))
     if identity.attempts > MOST_ATTEMPTS:
         raise UsageError(f"A run holds at most {MOST_ATTEMPTS:,} attempts.", "Lower --seeds.")
-    return Spec(identity, placement)
+    if placement.executor == "local":
+        limits = with_default_share(identity.limits, placement.workers, identity.attempts)
+    else:
+        # A job's memory is not known before it has a node.
+        limits = replace(identity.limits, share_cpus=None if identity.limits.cpus else 1)
+    return Spec(replace(identity, limits=limits), placement)
 
 
 def selected(config: RunConfig) -> tuple[tuple[str, ...], Catalog]:

@@ -12,6 +12,7 @@ from medalbench.agents.copying import folder_digest
 from medalbench.agents.installing import install, standard_environment
 from medalbench.agents.loading import load_agent
 from medalbench.core.errors import UsageError
+from medalbench.core.progress import tell
 from medalbench.episode.sources import Sources, answer_folders
 from medalbench.episode.spec import CompetitionRecord, Identity, Spec
 from medalbench.episode.staging import check_can_hide
@@ -19,6 +20,7 @@ from medalbench.runner.config import RunConfig
 from medalbench.runner.pauses import LEAST_FREE_BYTES, lack_of_space
 from medalbench.sandboxes.checks import check_setup
 from medalbench.sandboxes.choice import choose_sandbox, sandbox_named
+from medalbench.sandboxes.packages import normalised, packages_apart, packages_in
 from medalbench.sandboxes.protocol import Mount
 from medalbench.store.records import RunRecord
 
@@ -68,6 +70,9 @@ def install_again(spec: Spec, run: Path) -> None:
 
 def check_keys(spec: Spec) -> None:
     spec.agent.check(has_model=bool(spec.identity.models), offline=spec.identity.network == "none")
+    if spec.placement.executor == "ray":  # Its executor looks on the nodes for a key that is not here.
+        routes = tuple(replace(each, key_required=False) if each.lacks_key else each for each in spec.placement.routes)
+        spec = Spec(spec.identity, replace(spec.placement, routes=routes))
     spec.gateway_settings().check(needs_prices=spec.placement.max_run_cost is not None)
 
 
@@ -108,6 +113,41 @@ def check_same_identity(record: RunRecord, spec: Spec, run: Path) -> None:
         raise UsageError(f"The agent in {run / 'agent'} was changed after the run began.", again)
 
 
+def packages_of(spec: Spec) -> dict[str, str]:
+    """What the agent finds in its Python, with its own packages on top. An image has its digest instead."""
+    env = spec.agent.sandbox_env(spec.placement.env, spec.identity.image)
+    only_on_nodes = env and spec.placement.executor != "local" and not env.exists()
+    found = {} if only_on_nodes or (spec.identity.image and env is None) else packages_in(env)
+    installation = spec.agent.installation(spec.placement.env)
+    own = installation.record().packages if installation else {}
+    return dict(sorted((found | {normalised(name): version for name, version in own.items()}).items()))
+
+
+def check_same_packages(spec: Spec) -> None:
+    """medalbench's own environment may gain packages, since an executor or a later version can need them."""
+    then = spec.identity.packages
+    now = packages_of(spec) if then else {}
+    if now == then:
+        return
+    if spec.placement.env or not now.items() >= then.items():
+        raise UsageError(
+            f"The agent's environment now has {packages_apart(now, then)}. "
+            f"The run began with {packages_apart(then, now)}.",
+            "Give --env one with the packages that run.json lists, or start a new run.",
+        )
+    tell(f"The agent's environment has gained packages since the run began: {packages_apart(now, then)}.")
+
+
+def check_node(spec: Spec) -> None:
+    """Before each try, what the runner cannot see of a cluster's node. A failure is never the agent's."""
+    identity, placement = spec.identity, spec.placement
+    check_same_image(identity)
+    if placement.executor != "local":
+        spec.gateway_settings().check()
+        if identity.limits.gpus:
+            check_setup(sandbox_named(identity.sandbox), env=placement.env, image=identity.image, gpus=True)
+
+
 def check_same_image(identity: Identity) -> None:
     """A tag can be built again in the middle of a run, or mean another image on another node."""
     if identity.image and sandbox_named(identity.sandbox).image_digest(identity.image) != identity.image_digest:
@@ -118,9 +158,9 @@ def check_same_image(identity: Identity) -> None:
 
 
 def differences(ours: Identity, theirs: Identity) -> list[str]:
-    """The names of what differs, but for the agent's files."""
+    """The names of what differs, but for the agent's files and packages."""
     one, other = (
-        asdict(identity) | asdict(identity.limits) | {"limits": None, "agent": identity.agent.launch}
+        asdict(identity) | asdict(identity.limits) | {"limits": None, "packages": None, "agent": identity.agent.launch}
         for identity in (ours, theirs)
     )
     return [

@@ -18,7 +18,7 @@ def departures(
 ) -> tuple[str, ...]:
     """A sentence for each difference. `hardware` is the machine of the attempts, where that is known."""
     limits = identity.limits
-    memory = limits.memory_bytes or (hardware.memory_bytes if hardware else None)
+    memory = limits.memory or (hardware.memory_bytes if hardware else None)
     other_gpus = (
         sorted({name for name in hardware.gpus if "A10" not in name.split()}) if hardware and limits.gpus else []
     )
@@ -28,7 +28,7 @@ def departures(
     same_memory = memory is not None and 0.95 < memory / (PAPER.memory_bytes or 1) < 1.1
     differences = [
         ("Time limit", format_duration(limits.time_seconds), "24h", limits.time_seconds != PAPER.time_seconds),
-        ("CPU cores", limits.cpus or "not fixed", PAPER.cpus, limits.cpus != PAPER.cpus),
+        ("CPU cores", limits.cores or "not fixed", PAPER.cpus, limits.cores != PAPER.cpus),
         ("Memory", format_size(memory) if memory else "not fixed", "440 GB", not same_memory),
         ("GPUs", limits.gpus, PAPER.gpus, limits.gpus != PAPER.gpus),
         ("GPU model", ", ".join(other_gpus), "A10", other_gpus),

@@ -2,6 +2,7 @@
 
 import dataclasses
 import errno
+import os
 import shutil
 import signal
 import threading
@@ -16,10 +17,11 @@ from msgspec.structs import replace
 from medalbench.agents.agent import Agent
 from medalbench.agents.loading import load_agent
 from medalbench.core.errors import MedalbenchError, UsageError
-from medalbench.core.quantities import format_duration
+from medalbench.core.quantities import format_duration, format_size
 from medalbench.core.text import counted
 from medalbench.episode.sources import Sources
 from medalbench.episode.spec import Spec
+from medalbench.gateway.routes import PROVIDER_URL_VARIABLES
 from medalbench.runner import preflight
 from medalbench.runner.config import GROWING, OPTIONS, SELECTING, RunConfig, flags_of
 from medalbench.runner.directory import check_vacant, create_run, extended
@@ -155,6 +157,8 @@ class Runner(ExitStack):
             pending = preflight.pending_steps(spec) if self._dry_run else {}
             if not self._dry_run:
                 preflight.install_again(spec, path)
+            if not pending:
+                preflight.check_same_packages(spec)
             executor, submission_bytes = self._checked_executor(spec, path, 0, pending), sources.submission_bytes()
         attempts = max(0, (self._most_attempts or spec.identity.attempts) - len(done))
         bounds = estimate(spec, attempts, executor.capacity if executor else 1, submission_bytes, ())
@@ -168,7 +172,7 @@ class Runner(ExitStack):
             return
         stored = read_run_record(config.out).spec.identity
         differing = set(preflight.differences(self._plan(config)[1].identity, stored))
-        if differing := differing - {"seeds", "competitions", "suites"}:
+        if differing := differing - {"seeds", "competitions", "suites", "share cpus", "share memory"}:
             raise UsageError(
                 f"{config.out} began with another set-up, which differs in: {', '.join(sorted(differing))}.",
                 "Undo that change, or choose another --out.",
@@ -197,6 +201,8 @@ class Runner(ExitStack):
 
     def _checked_executor(self, spec: Spec, run: Path, stored_bytes: int, pending: Mapping[str, str]) -> Executor:
         placement, limits, secrets = spec.placement, spec.identity.limits, spec.secret_variables()
+        # A provider's URL variable is what allows a server its key, so a node needs it too.
+        secrets |= {name: os.environ[name] for name in PROVIDER_URL_VARIABLES if name in os.environ}
         placement = replace(placement, workers=min(placement.workers, spec.identity.attempts * self._runs))
         needs = replace(limits, steps=None, max_cost=None, max_tokens=None)
         key = repr((replace(placement, routes=(), mount_sources={}, max_run_cost=None), needs, secrets))
@@ -287,6 +293,10 @@ def _announce(scheduled: Scheduled, display: Display) -> None:
         f"{name}: {how_many} of up to {format_duration(identity.limits.time_seconds)}, "
         f"{min(left, executor.capacity)} at a time{where}, {sandbox}."
     )
+    if placement.executor == "local" and identity.limits.cores and identity.limits.memory:
+        share = f"{counted(identity.limits.cores, 'core')} and {format_size(identity.limits.memory)} of memory"
+        fewer = executor.capacity < min(left, placement.workers)
+        display.say(f"Each gets {share}" + (", so this machine has no room for more workers." if fewer else "."))
     if placement.executor == "local" and run.record.hardware.gpus and not identity.limits.gpus:
         display.say("The attempts get none of this machine's GPUs, as --gpus was not given.")
     if identity.preset:

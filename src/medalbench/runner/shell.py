@@ -12,7 +12,7 @@ from medalbench.episode.sources import answer_folders
 from medalbench.runner import preflight
 from medalbench.runner.config import RunConfig
 from medalbench.runner.display import Display
-from medalbench.runner.machine import check_fits, shares
+from medalbench.runner.machine import check_fits, claimed_share
 from medalbench.runner.planning import plan
 from medalbench.store.layout import names_in
 
@@ -27,9 +27,11 @@ def open_shell(config: RunConfig, keep: Path | None) -> int:
     check_fits(spec.identity.limits)
     workspace = spec.placement.scratch_root / f"shell-{os.urandom(6).hex()}"
     preflight.check_machine(spec, (keep or workspace).resolve(), workers=1)
-    (share,) = shares(spec.identity.limits, spec.placement)
     artifacts, display = Artifacts(keep) if keep else None, Display()
-    with Episode(spec, competition_id, 0, workspace=workspace, artifacts=artifacts, share=share) as episode:
+    with (
+        claimed_share(spec.identity.limits, spec.placement, "The shell") as share,
+        Episode(spec, competition_id, 0, workspace=workspace, artifacts=artifacts, share=share) as episode,
+    ):
         workspace.mkdir(mode=0o700, parents=True)
         prepared = episode.grader.sources.prepared(competition_id)
         agent.copy_to(episode.home / "agent", answer_folders(spec.placement), [prepared])

@@ -31,10 +31,10 @@ def usable_cores() -> list[int]:
 
 def usable_memory() -> int:
     """The machine's memory, within the limit of the container or the job in which this process runs."""
-    return min(filter(None, [_physical_memory(), own_memory_limit()]))
+    return min(filter(None, [physical_memory(), own_memory_limit()]))
 
 
-def _physical_memory() -> int:
+def physical_memory() -> int:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 
@@ -123,6 +123,6 @@ def this_machine() -> Hardware:
     return Hardware(
         cpu_model=named[1].strip() if named else platform.machine(),
         cpus=len(usable_cores()),
-        memory_bytes=_physical_memory(),
+        memory_bytes=physical_memory(),
         gpus=tuple(gpu.name for gpu in visible_gpus()),
     )

@@ -1,7 +1,12 @@
-"""Who is at work in a run directory. The kernel drops a lock when its holder dies, so none goes stale."""
+"""Who is at work in a run directory. The kernel drops a lock when its holder dies.
+
+On NFS the lock of a machine that died can stay, so there a long silence says more than the lock.
+"""
 
 import fcntl
+import os
 import socket
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,12 +20,17 @@ from medalbench.store.records import Progress
 RUN_LOCK = ".lock"
 # A try on another machine counts as alive for this long after its last heartbeat. NFS may cache a file for a minute.
 SILENCE_SECONDS = 120.0
+# After this long, it counts as dead even though its lock is held. A try does not beat while it is graded.
+STALE_LOCK_SECONDS = 3600.0
+_TOUCH_SECONDS = 60.0
 
 
 @contextmanager
 def owning_run(path: Path) -> Iterator[None]:
     """Be the run's only runner."""
-    with (path / RUN_LOCK).open("ab") as lock:
+    if _is_stale(path / RUN_LOCK):
+        (path / RUN_LOCK).unlink(missing_ok=True)
+    with (path / RUN_LOCK).open("ab", buffering=0) as lock:
         # `status` holds the lock for an instant to see whether it is free.
         for _ in range(20):
             if _take(lock.fileno(), fcntl.LOCK_EX) is not False:
@@ -31,7 +41,19 @@ def owning_run(path: Path) -> Iterator[None]:
                 f"Another medalbench is at work on {path}.",
                 f"Follow it with `medalbench status {path}`, or stop it first.",
             )
-        yield
+        done = threading.Event()
+        toucher = threading.Thread(target=_keep_fresh, args=(lock.fileno(), done), daemon=True)
+        with suppress(OSError):
+            lock.truncate(0)
+            lock.write(socket.gethostname().encode())
+        toucher.start()
+        try:
+            yield
+        finally:
+            done.set()
+            toucher.join()
+            with suppress(OSError):
+                lock.truncate(0)
 
 
 @contextmanager
@@ -43,18 +65,36 @@ def working_on(files: TryDir) -> Iterator[None]:
 
 
 def has_runner(path: Path) -> bool:
-    return bool(_is_held(path / RUN_LOCK))
+    return bool(_is_held(path / RUN_LOCK)) and not _is_stale(path / RUN_LOCK)
 
 
 def is_alive(files: TryDir) -> bool:
     """Whether a process is working on the try, here or on another machine."""
     held = _is_held(files.lock)
-    if held:
-        return True
     progress = read_if_whole(files.progress, Progress)
+    if held:
+        return progress is None or not _is_long_silent(progress.host, progress.updated_at)
     if progress is None or progress.abandoned or (held is False and progress.host == socket.gethostname()):
         return False
     return time.time() - progress.updated_at < SILENCE_SECONDS and not files.end.exists()
+
+
+def _keep_fresh(descriptor: int, done: threading.Event) -> None:
+    while not done.wait(_TOUCH_SECONDS):
+        with suppress(OSError):
+            os.utime(descriptor)
+
+
+def _is_stale(lock: Path) -> bool:
+    """Whether the runner whose host it names has stopped touching it."""
+    with suppress(OSError):
+        host = lock.read_text(errors="replace")
+        return bool(host) and _is_long_silent(host, lock.stat().st_mtime)
+    return False
+
+
+def _is_long_silent(host: str, last_sign: float) -> bool:
+    return host != socket.gethostname() and time.time() - last_sign > STALE_LOCK_SECONDS
 
 
 def _is_held(path: Path) -> bool | None:

@@ -29,7 +29,10 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class JobEnd:
-    """Why an executor no longer has a job. Whether the job has a result is for its files to say."""
+    """Why an executor no longer has a job. Whether the job has a result is for its files to say.
+
+    `out_of_memory` is final, so it is only for a job that passed a limit of its own.
+    """
 
     kind: Literal["returned", "raised", "lost", "out_of_memory"] = "returned"
     reason: str = ""

@@ -66,8 +66,10 @@ class RayExecutor:
         self._limits = limits
         # They go as arguments: a runtime environment would show them on the dashboard.
         self._secrets = dict(secrets)
+        required = {route.key_variable for route in placement.routes if route.key_required}
+        self._keys_on_nodes = sorted(required - self._secrets.keys())
         self._failures: dict[str, Any] = {}
-        self._needs = {"CPU": self._limits.cpus or 1, "GPU": self._limits.gpus}
+        self._needs = {"CPU": self._limits.cores or 1, "GPU": self._limits.gpus}
         if self._limits.memory_bytes:
             self._needs["memory"] = self._limits.memory_bytes + HARNESS_MEMORY_BYTES
         self.capacity = placement.workers
@@ -89,12 +91,33 @@ class RayExecutor:
 
     def check(self) -> None:
         nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
-        if not any(all(node.get(name, 0) >= need for name, need in self._needs.items()) for node in nodes):
+        if not any(map(self._has_room, nodes)):
             largest = {name: max((node.get(name, 0) for node in nodes), default=0) for name in self._needs}
             raise UsageError(
                 f"No Ray node has room for one attempt ({_words(self._needs)}). The most on any is {_words(largest)}.",
                 "Lower --cpus, --gpus or --memory, or bring up a larger node first.",
             )
+        if self._keys_on_nodes:
+            self._check_keys()
+
+    def _check_keys(self) -> None:
+        """A key that is not set here is read on the node, and never passes through the cluster's head."""
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        ask = self._ray.remote(_unset_variables)
+        for node in self._ray.nodes():
+            if node["Alive"] and self._has_room(node["Resources"]):
+                there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
+                answer = ask.options(num_cpus=0, scheduling_strategy=there).remote(self._keys_on_nodes)
+                with suppress(self._ray.exceptions.RayError):  # Each job checks again.
+                    for name in self._ray.get(answer, timeout=6 * _ANSWER_SECONDS):
+                        raise UsageError(
+                            f"A model needs a key, and {name} is set neither here nor on {node['NodeName']}.",
+                            "Export it before `ray start` on each node, or here to have it sent to them.",
+                        )
+
+    def _has_room(self, resources: dict[str, float]) -> bool:
+        return all(resources.get(name, 0) >= need for name, need in self._needs.items())
 
     def submit(self, job: Job) -> None:
         actor = self._ray.remote(JobActor).options(
@@ -129,7 +152,8 @@ class RayExecutor:
             return JobEnd("raised", self._ray.get(self._failures[job.name], timeout=_ANSWER_SECONDS))
         except self._ray.exceptions.RayError as error:
             if isinstance(error, self._ray.exceptions.OutOfMemoryError) or "running low on memory" in str(error):
-                return JobEnd("out_of_memory", "Ray ended it, as its node ran out of memory.")
+                # Ray picks its victim by start time, whoever used the memory.
+                return JobEnd("lost", "Ray ended it, as its node ran out of memory.")
             return JobEnd("lost", f"Ray lost it: {_last_line(error)}")
 
     def cancel(self, jobs: Sequence[Job]) -> None:
@@ -146,6 +170,10 @@ class RayExecutor:
     def close(self) -> None:
         if self._connected_here:
             self._ray.shutdown()
+
+
+def _unset_variables(names: list[str]) -> list[str]:
+    return [name for name in names if not os.environ.get(name, "").strip()]
 
 
 def _last_line(error: Exception) -> str:

@@ -8,8 +8,8 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -23,6 +23,10 @@ from medalbench.runner.executors.worker import run_until_signalled
 
 _OURS = {"job-name", "time", "cpus-per-task", "nodes", "ntasks", "array", "requeue", "output", "error", "wrap"}
 _ENDED = {"BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL", "PREEMPTED", "REVOKED", "TIMEOUT"}
+# What we set or rely on in every job, by the name of its SBATCH_ variable.
+_OUR_VARIABLES = ("TIMELIMIT", "JOB_NAME", "OUTPUT", "ERROR", "ARRAY_INX", "REQUEUE", "SIGNAL", "WAIT", "EXPORT")
+# Options that rule each other out.
+_FAMILIES = (("MEM_PER",), ("GRES", "GPUS"))
 # The controller serves a whole lab, so it is asked seldom, unless a job has just written its result.
 _ASK_EVERY_SECONDS = 10.0
 
@@ -40,7 +44,8 @@ class SlurmExecutor:
     def check(self) -> None:
         _check_partitions(self._options)
         flags = [f"--{key}" if value is True else f"--{key}={value}" for key, value in self._options.items()]
-        _slurm("sbatch", "--test-only", *flags, "--wrap=true", advice="Lower the limits, or change --slurm.")
+        with _without_variables(overriding_variables(self._options)):
+            _slurm("sbatch", "--test-only", *flags, "--wrap=true", advice="Lower the limits, or change --slurm.")
 
     def submit(self, job: Job) -> None:
         # With `exec` and no `srun`, Slurm's SIGTERM finds us, and submitit's signal to requeue is never sent.
@@ -56,7 +61,10 @@ class SlurmExecutor:
             additional_parameters=self._options,
         )
         try:
-            executor.submit(run_until_signalled, msgspec.json.encode(job), self._limits.cpus or 1, self._limits.gpus)
+            with _without_variables(overriding_variables(self._options)):
+                executor.submit(
+                    run_until_signalled, msgspec.json.encode(job), self._limits.cores or 1, self._limits.gpus
+                )
         except RuntimeError as error:
             raise MedalbenchError(f"Slurm refused the job of {job.label}: {str(error).strip()}") from error
 
@@ -94,14 +102,32 @@ def sbatch_options(limits: Limits, typed: dict[str, str]) -> dict[str, str | int
     setup = min(3600.0, max(300.0, limits.time_seconds / 24))
     options: dict[str, str | int | bool] = {
         "time": math.ceil((limits.time_seconds + limits.grace_seconds + setup) / 60),
-        "cpus-per-task": limits.cpus or 1,
+        "cpus-per-task": limits.cores or 1,
         "no-requeue": True,
     }
-    if limits.memory_bytes and not any(key.startswith("mem-per") for key in given):
-        options["mem"] = f"{math.ceil((limits.memory_bytes + HARNESS_MEMORY_BYTES) / 2**20)}M"
+    if limits.memory and not any(key.startswith("mem-per") for key in given):
+        options["mem"] = f"{math.ceil((limits.memory + HARNESS_MEMORY_BYTES) / 2**20)}M"
     if limits.gpus and not any(key.startswith("gpus") for key in given):
         options["gres"] = f"gpu:{limits.gpus}"
     return options | {key: value or True for key, value in given.items()}
+
+
+def overriding_variables(options: Iterable[str]) -> list[str]:
+    """The SBATCH_ variables that would win over a job's own options. The others, such as an account, stay in force."""
+    ours = {*_OUR_VARIABLES, *("MEM_PER_NODE" if key == "mem" else key.upper().replace("-", "_") for key in options)}
+    families = tuple(start for family in _FAMILIES if any(name.startswith(family) for name in ours) for start in family)
+    found = (name.removeprefix("SBATCH_") for name in os.environ if name.startswith("SBATCH_"))
+    return [f"SBATCH_{name}" for name in found if name in ours or name.startswith(families)]
+
+
+@contextmanager
+def _without_variables(names: list[str]) -> Iterator[None]:
+    """submitit gives `sbatch` this process's variables, and takes no others."""
+    removed = {name: os.environ.pop(name) for name in names}
+    try:
+        yield
+    finally:
+        os.environ.update(removed)
 
 
 def _check_partitions(options: dict[str, str | int | bool]) -> None:
@@ -109,7 +135,7 @@ def _check_partitions(options: dict[str, str | int | bool]) -> None:
     listed = _slurm("scontrol", "--oneliner", "--all", "show", "partition", advice="Check the cluster with: sinfo")
     rows = [dict(re.findall(r"(\w+)=(\S+)", line)) for line in listed.splitlines()]
     partitions = {row["PartitionName"]: row for row in rows if "PartitionName" in row}
-    chosen = str(os.environ.get("SBATCH_PARTITION") or options.get("partition", ""))
+    chosen = str(options.get("partition") or os.environ.get("SBATCH_PARTITION", ""))
     names = chosen.split(",") if chosen else [name for name, row in partitions.items() if row.get("Default") == "YES"]
     needed = int(options["time"]) * 60
     for name in names:

@@ -15,25 +15,22 @@ from medalbench.core.errors import MedalbenchError
 from medalbench.core.logs import logs_shown
 from medalbench.episode.spec import Limits, Share
 from medalbench.runner.executors.protocol import Job, JobEnd
-from medalbench.runner.machine import claimed_cores
+from medalbench.runner.machine import claimed_on_node
 
 
 def job_command(job: Job, limits: Limits) -> list[str]:
     """A command that runs the job on a node with this Python and the shared disk. SIGTERM stops it cleanly."""
-    words = [msgspec.json.encode(job).decode(), str(limits.cpus or 1), str(limits.gpus)]
+    words = [msgspec.json.encode(job).decode(), str(limits.cores or 1), str(limits.gpus)]
     return [sys.executable, "-P", "-m", __name__, *words]
 
 
 def run_on_node(encoded: bytes, cpus: int, gpus: int, stop: threading.Event) -> None:
-    """Run a job on a cluster's node, which names the job's GPUs in a variable."""
-    devices = tuple(filter(None, os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")))[:gpus]
-    if len(devices) < gpus:
-        raise MedalbenchError(f"The job asked for {gpus} GPUs, and the cluster gave it {len(devices)}.")
+    """Run a job on a cluster's node."""
     job = msgspec.json.decode(encoded, type=Job)
     if not Path(job.folder).is_dir():
         raise MedalbenchError(f"The node does not see {job.folder}.", "Put it on a shared file system.")
-    with claimed_cores(cpus) as cores:
-        _call(job, Share(cores=cores, gpus=devices), stop)
+    with claimed_on_node(cpus, gpus, job.label, stop) as share:
+        _call(job, share, stop)
 
 
 def run_until_signalled(encoded: bytes, cpus: int, gpus: int) -> None:

@@ -108,7 +108,8 @@ def save_real_data(folder, name):
 def test_the_commands_that_new_prints_lead_to_a_report(tmp_path, monkeypatch, name, at_least, at_most):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MEDALBENCH_DATA_DIR", str(tmp_path / "data"))
-    said = call("new", "own", "--from", save_real_data(tmp_path, name), "--target", "y", "--out", "own").stdout
+    table = save_real_data(tmp_path, name)
+    said = call("new", "own", "--from", table, "--target", "y", "--out", "own", "--ladder-time", "5s").stdout
     start, report = (shlex.split(line)[1:] for line in said.splitlines() if line.startswith("  medalbench "))
     assert "none found" in said
     assert call(*start).returncode == 0

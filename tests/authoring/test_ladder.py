@@ -85,8 +85,8 @@ def test_the_sample_wins_nothing_in_the_smallest_table(shop, target, metric):
 @pytest.mark.parametrize(
     ("scores", "lower_is_better", "bars"),
     [
-        ([0.9, 0.89, 0.88, 0.87, 0.86, 0.6, 0.5], False, (0.90001, 0.88, 0.86)),
-        ([0.2, 0.3, 0.7], True, (0.19999, 0.69999, 0.69999)),
+        ([0.9, 0.89, 0.88, 0.87, 0.86, 0.6, 0.5], False, (0.90001, 0.89, 0.87)),
+        ([0.2, 0.3, 0.7], True, (0.19999, 0.3, 0.69999)),
         ([1, 1, 1, 1, 1, 0.5], False, (1, 1, 1)),
         ([0.5], False, (0.50001, 0.50001, 0.50001)),
     ],

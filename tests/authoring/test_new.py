@@ -215,6 +215,7 @@ def test_a_leaderboard_in_any_order_gives_the_medals(shop):
         (changed(ROWS, 3, sold="N/A"), ["sold"], "'N/A' stands for no label"),
         (changed(ROWS, 3, price="sold out"), ["price"], "line 5, column 'price': 'sold out' is not a number"),
         (changed(ROWS, 3, kind="Flat"), ["kind"], "'Flat' differs from another class only by letter case"),
+        (changed(ROWS, 3, kind="flat."), ["kind"], "'flat.' differs from another class only"),
         (changed(ROWS, 3, price=-1), ["price", "--metric", "rmsle"], "'-1' is negative"),
         (changed(ROWS, 3, listed=""), ["sold", "--split", "time:listed"], "line 5, column 'listed': the cell is not a"),
         (ROWS, ["kind", "--metric", "auc"], "auc-roc is for two classes, and 'kind' has 3"),

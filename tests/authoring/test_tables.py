@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import re
+import unicodedata
 from datetime import date
 
 import openpyxl
@@ -56,6 +57,8 @@ FORMS = {
     "utf-16 and tabs": csv_of(ROWS, "\t").encode("utf-16"),
     "windows": PLAIN.replace("\n", "\r\n").encode(),
     "json lines": "\r\n\r\n".join(map(json.dumps, ROWS)),
+    "fenced json": "\n".join(["```json", "// houses", *map(json.dumps, ROWS), "```"]),
+    "separate accents": unicodedata.normalize("NFD", PLAIN),
     "json list": json.dumps(ROWS, indent=2).encode("utf-8-sig"),
     "old mac": PLAIN.replace("\n", "\r"),
     "semicolons and decimal commas": GERMAN,

@@ -115,6 +115,9 @@ def draft_of(
     unread = set(sheet.cells.columns) - set(targets) if options.kaggle else {files, stated_key, *drop}
     as_written = {*literal, *(unread - {each.removeprefix("time:") for each in split})}
     sheet = respell_dates(respell_numbers(sheet, decimal, as_written), dates, as_written)
+    # macOS stores an accent as a character of its own.
+    for name in set(sheet.cells.columns) - as_written:
+        sheet = sheet.with_column(sheet.cells[name].str.normalize("NFC"))
     for target in targets:
         sheet = settle_targets(sheet, target, literal=target in literal, drop_unlabelled=options.drop_unlabelled)
     note_stray_text(sheet)

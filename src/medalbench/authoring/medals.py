@@ -117,12 +117,12 @@ def _bounds(metric: Metric) -> tuple[float, float]:
 
 
 def ladder_thresholds(scores: Sequence[float], lower_is_better: bool, bounds: tuple[float, float]) -> Thresholds:
-    """Gold beats the whole ladder, silver reaches its third place and bronze its fifth.
+    """Gold beats the whole ladder. Silver reaches its second place, and bronze its fourth: past three ensembles.
 
     The last place is the better of a constant and the sample submission, and every medal must beat that.
     """
     step = -_SCORE_STEP if lower_is_better else _SCORE_STEP
     gold, least = (min(max(round(score + step, 5), bounds[0]), bounds[1]) for score in (scores[0], scores[-1]))
     harder = min if lower_is_better else max
-    silver, bronze = (harder(scores[:place][-1], least) for place in (3, 5))
+    silver, bronze = (harder(scores[:place][-1], least) for place in (2, 4))
     return Thresholds(gold, silver, bronze, statistics.median(scores), lower_is_better, len(scores))

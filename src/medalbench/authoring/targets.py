@@ -47,9 +47,7 @@ def settle_targets(sheet: Sheet, name: str, *, literal: bool, drop_unlabelled: b
 
 
 def _with_one_spelling(sheet: Sheet, name: str) -> Sheet:
-    # macOS stores an accent as a character of its own.
-    column = sheet.cells[name].str.normalize("NFC")
-    sheet = sheet.with_column(column)
+    column = sheet.cells[name]
     if as_floats(column) is not None:
         return sheet.with_column(column.str.replace(r"^\+", "").str.replace(r"\.0*$|(\.\d*[1-9])0+$", "$1"))
     folded = column.str.to_lowercase()
@@ -62,8 +60,9 @@ def _with_one_spelling(sheet: Sheet, name: str) -> Sheet:
         if column.str.contains(r"\d\.").any():
             problem = "has a comma, while other labels have a decimal point"
             sheet.refuse(name, column.str.contains(","), problem, f"Fix it. {as_written}")
-    respelled = column.is_first_distinct() & ~folded.is_first_distinct()
-    sheet.refuse(name, respelled, "differs from another class only by letter case", f"Spell them alike. {as_written}")
+    respelled = column.is_first_distinct() & ~folded.str.normalize("NFKC").str.strip_suffix(".").is_first_distinct()
+    problem = "differs from another class only by letter case, letter width or a full stop"
+    sheet.refuse(name, respelled, problem, f"Spell them alike. {as_written}")
     return sheet
 
 

@@ -154,7 +154,9 @@ def predictions_of(problem: Problem, features: Features, seconds: float) -> dict
     views = {"table": np.column_stack([features.table, *_target_encodings(problem, features)]), **features.texts}
     search = _Search(problem, views)
     for model in _table_models(problem, views["table"], search.rows):
-        search.add(model, seconds / 20)
+        search.add(model, seconds / 30)
+    per_row, fixed = _boosting_round(problem, views["table"].shape[1], leaves=31)
+    search.add(_Model("default boosting", _boosting(problem), 100 * per_row, 100 * fixed), seconds / 5)
     for model in _text_models(problem, features.texts):
         search.add(model, seconds / 10)
     search.add_tuned_boosting(seconds / 2)
@@ -213,8 +215,6 @@ def _table_models(problem: Problem, table: Matrix, rows: int) -> Iterator[_Model
     for name, family, cost in (("random forest", "RandomForest", 1e-4), ("extra trees", "ExtraTrees", 3e-5)):
         forest = of(ensemble, family, max_features=tried, min_samples_leaf=2, max_leaf_nodes=leaves, random_state=0)
         yield _Model(name, forest, tried * cost, 0.1)
-    per_row, fixed = _boosting_round(problem, width, leaves=31)
-    yield _Model("default boosting", _boosting(problem), 100 * per_row, 100 * fixed)
 
 
 def _text_models(problem: Problem, texts: dict[str, Any]) -> Iterator[_Model]:
@@ -242,7 +242,7 @@ def _boosting(problem: Problem, **settings: Any) -> Any:
 def _boosting_round(problem: Problem, width: int, leaves: int) -> tuple[float, float]:
     """The seconds of one round: for each row, and whatever the rows."""
     trees = problem.classes if problem.classes > 2 else 1
-    return trees * (width * 2e-9 + 6e-8) * math.log2(leaves) / 4, trees * leaves * (3e-5 + width * 2e-6)
+    return trees * (width * 4e-9 + 1e-7) * math.log2(leaves) / 4, trees * leaves * (3e-5 + width * 2e-6)
 
 
 @dataclass
@@ -310,7 +310,7 @@ class _Search:
             return np.asarray(sum(outputs) / len(outputs))
 
         def stacked(outputs: list[Matrix]) -> Matrix:
-            return np.asarray(np.log(np.hstack(outputs) + 1e-4))
+            return np.asarray(np.log(np.hstack(outputs) + 1e-4) if problem.classes else np.hstack(outputs))
 
         add("mean of the best three", ranked[:3], mean)
         # Caruana's ensemble selection: a model that is chosen twice weighs twice.
@@ -320,9 +320,10 @@ class _Search:
             chosen.append(ranked[int(np.argmin(losses))])
             total = total + chosen[-1].validation
         add("weighted blend", chosen, mean)
-        known = problem.labels[self.validation]
-        if 0 < problem.classes <= _STACKED_CLASSES and len(np.unique(known)) > 1:
-            stack = linear_model.LogisticRegression(C=0.1).fit(stacked([each.validation for each in ranked[:8]]), known)
+        known = problem.learnt[self.validation]
+        if problem.classes <= _STACKED_CLASSES and len(np.unique(known)) > 1:
+            stack = linear_model.LogisticRegression(C=0.1) if problem.classes else linear_model.Ridge(positive=True)
+            stack.fit(stacked([each.validation for each in ranked[:8]]), known)
             add("stack", ranked[:8], lambda outputs: problem.outputs_of(stack, stacked(outputs)))
 
     def _affordable(self, per_row: float, seconds: float) -> int:

@@ -37,8 +37,10 @@ _NOT_TABLES = {
     b"version https://git-lfs": ("a Git LFS pointer", "Fetch the file with `git lfs pull`."),
 }
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n])"?[,;\t| ]*(?=[\r\n])', re.IGNORECASE)
-_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
-_NEXT_VALUE = re.compile(r"[^\s,\x1a]")
+# Comments and a code fence may stand around JSON.
+_REMARK = r"(?:```|//|#).*+"
+_JSON_START = re.compile(rf'(?:\s|{_REMARK})*+(\[\s*)?\{{\s*"')
+_NEXT_VALUE = re.compile(rf"(?:[\s,\x1a]|{_REMARK})*+(?=.)")
 _MOST_CELL_LENGTH = 2**31 - 1
 _OTHER_ENCODING = "Save the table as CSV in UTF-8, or name its encoding, as in --encoding cp1252."
 
@@ -76,8 +78,8 @@ def _read_json(text: str, name: str) -> Sheet:
     """JSON Lines, or one list of objects. Nested objects are spread over columns, and lists stay JSON."""
     decoder, place, records = json.JSONDecoder(strict=False), 0, []
     try:
-        while start := _NEXT_VALUE.search(text, place):
-            value, place = decoder.raw_decode(text, start.start())
+        while start := _NEXT_VALUE.match(text, place):
+            value, place = decoder.raw_decode(text, start.end())
             records += value if isinstance(value, list) else [value]
         rows = [dict(_leaves(record, "")) for record in records]
     except (ValueError, RecursionError) as error:

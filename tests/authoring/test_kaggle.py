@@ -35,21 +35,22 @@ IMPORTED = {
 }
 # Those whose own metric is none of ours are tried with one that is, so that their files are looked at too.
 REFUSED = {
-    "AI4Code": "has no test table",
+    "AI4Code": "are files of their own",
     "billion-word-imputation": "has no sample submission",
     "chaii-hindi-and-tamil-question-answering": "Say which of them holds the answer with --target",
     "detecting-insults-in-social-commentary": "asks for 'Insult', 'Usage'",
-    "facebook-recruiting-iii-keyword-extraction": "'null' stands for no label",
+    "facebook-recruiting-iii-keyword-extraction": "are free text",
     "h-and-m-personalized-fashion-recommendations": "has no test table",
     "iwildcam-2019-fgvc6": "but in other files",
     "jigsaw-unintended-bias-in-toxicity-classification": "Say which of them holds the answer with --target",
-    "osic-pulmonary-fibrosis-progression": "are images or sound",
-    "petfinder-pawpularity-score": "are images or sound",
+    "osic-pulmonary-fibrosis-progression": "are files of their own",
+    "petfinder-pawpularity-score": "are files of their own",
     "random-acts-of-pizza": "--drop giver_username_if_known",
-    "smartphone-decimeter-2022": "has no training table",
+    "smartphone-decimeter-2022": "are files of their own",
+    "icecube-neutrinos-in-deep-ice": "are files of their own",
     "stanford-covid-vaccine": "does not have a row for each row",
     "text-normalization-challenge-english-language": "stands for no label",
-    "tweet-sentiment-extraction": "column 'selected_text'",
+    "tweet-sentiment-extraction": "are free text",
 }
 
 

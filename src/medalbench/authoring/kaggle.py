@@ -23,13 +23,13 @@ from medalbench.data.downloads import is_offline
 from medalbench.data.kaggle import KaggleClient, NoCredentialsError
 from medalbench.data.tables.reading import parse_sheet
 from medalbench.data.tables.sheet import Sheet
-from medalbench.data.tables.spelling import as_moments
+from medalbench.data.tables.spelling import as_moments, looks_numeric, present
 
 _TABLE = re.compile(r"(?i)([^/]+?)(?:\.(?:csv|tsv|jsonl?|parquet)(?:\.(?:zip|gz))?|\.zip)")
 _SLUG = re.compile(r"(?:(?:https?://)?(?:www\.)?kaggle\.com/c(?:ompetitions)?/)?([A-Za-z0-9][\w-]*)(?:[/?].*)?")
 _PAGES = ("description", "evaluation", "data-description")
 _LARGEST_TABLE = 2**30
-_FEWEST_GROUPS = 5
+_FEWEST_GROUPS, _FEW_CLASSES = 5, 20
 _OWN_RECIPE = "Only a competition whose training set is one table is imported; write a competition.py for this one."
 
 
@@ -128,8 +128,8 @@ def _tables_in(archive: Archive, encoding: str | None) -> tuple[list[Sheet], lis
     # Of several files with one stem, one that names its format wins over a bare zip, which may hold anything.
     names = sorted(archive.sizes, key=lambda name: (name.count(".") == 1 and name.endswith(".zip"), len(name)))
     stems = {name: fold(match[1]) for name in names if (match := _TABLE.fullmatch(name))}
-    if any(name.startswith("train") and name.lower().endswith(SUFFIXES) for name in names):
-        raise UsageError(f"The examples in {archive.label} are images or sound.", _OWN_RECIPE)
+    if any(name.startswith("train/") or (name.startswith("train") and name.endswith(SUFFIXES)) for name in names):
+        raise UsageError(f"The examples in {archive.label} are files of their own, such as images.", _OWN_RECIPE)
     chosen: list[str] = []
     for role, word in (("sample submission", "submission"), ("training table", "train"), ("test table", "test")):
         fitting = [name for name, stem in stems.items() if word in stem and name not in chosen]
@@ -176,6 +176,9 @@ def _with_roles(
         train, drop = train.with_column(train.lines.cast(str).alias(key)), [*drop, key]
     candidates = [train.column_named(name) for name in options.target] or hidden
     train, targets, classes = _targets(train, candidates, asked, sample.name)
+    words = [train.cells[name] for name in targets if not (classes or looks_numeric(present(train.cells[name])).all())]
+    if any(column.n_unique() > max(len(column) / 4, _FEW_CLASSES) for column in words):
+        raise UsageError(f"The answers in {listed(targets)} are free text.", _OWN_RECIPE)
     train_only = [name for name in hidden if name in train.cells.columns and name not in targets]
     options = replace(
         options,

@@ -33,7 +33,8 @@ def command(
     ] = None,
     drop_unlabelled: Annotated[bool, Option("--drop-unlabelled", help="Leave out rows with a blank target.")] = False,
     split: Annotated[
-        list[str] | None, Option(help="random, stratified, group:COLUMN or time:COLUMN; the last two combine.")
+        list[str] | None,
+        Option(metavar="KIND", help="random, stratified, group:COLUMN or time:COLUMN; the last two combine."),
     ] = None,
     test_share: Annotated[float, Option(help="The share of the rows to hold out.")] = 0.2,
     leaderboard: Annotated[Path | None, Option(help="A table of scores to take medals from.")] = None,

@@ -26,7 +26,9 @@ FLOOR = """
 import sys, polars as pl
 submission = pl.read_csv(sys.argv[1])
 answers = pl.read_csv(sys.argv[2], columns=submission.columns)
-answers.join(submission, on=submission.columns[0], how="left")
+key = submission.columns[0]
+if not answers[key].equals(submission[key]):
+    answers.join(submission, on=key, how="left")
 """
 WARM = """
 import json, statistics, sys, time, medalbench, polars as pl

@@ -19,6 +19,7 @@ nav:
       - built-in-agents.md
       - running.md
       - Sweeps: sweeps.md
+      - Training: training.md
       - models.md
       - trajectories.md
       - sandboxes.md

@@ -1,6 +1,7 @@
 """The same run here, on real Ray and on real Slurm, and what happens when those lose a job."""
 
 import json
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -12,8 +13,10 @@ import pytest
 from medalbench.store.reader import load_run
 from tests.support.cli import COMMAND, call
 from tests.support.clusters import NODE_KEY, RAY_ADDRESS, ray_cluster, slurm_cluster
+from tests.support.data import starter_data
 from tests.support.downloads import PATENTS, SPACESHIP, SPOOKY, tree, write_downloads
-from tests.support.running import Gate, arguments, in_background, output_of, predict, run, states
+from tests.support.needs import REPOSITORY
+from tests.support.running import ID, Gate, arguments, in_background, output_of, predict, run, states
 from tests.support.sandbox_processes import wait_until
 
 pytestmark = pytest.mark.system
@@ -154,6 +157,17 @@ def test_a_request_that_no_node_can_meet_is_refused(executor, tmp_path):
 
     assert (done.returncode, "Lower" in done.stderr) == (2, True), done.stderr
     assert not (tmp_path / "run").exists()
+
+
+def test_the_manuals_recipe_runs_environments_on_ray(ray):
+    blocks = (REPOSITORY / "docs/training.md").read_text().split("```")
+    recipe = next(block for block in blocks if "ray.remote" in block).removeprefix("py\n")
+    recipe = recipe.replace("/shared/data", str(starter_data(ID))).replace("range(64)", "range(2)")
+    check = "print([step.output.split()[-1] for step in steps], rewards)"
+
+    done = ray.run("env", f"RAY_ADDRESS={RAY_ADDRESS}", sys.executable, "-c", recipe + check)
+
+    assert done.stdout.splitlines()[-1:] == ["['train.csv', 'train.csv'] [0.0, 0.0]"], done.stderr
 
 
 def test_a_ray_node_killed_midway_is_recovered(ray, local_scores, tmp_path):

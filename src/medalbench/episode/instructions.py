@@ -46,6 +46,7 @@ def instructions(identity: Identity, hardware: str, *, obfuscated: bool) -> str:
     means = {
         "Time": format_duration(limits.time_seconds),
         "Steps": limits.steps,
+        "Training rows": identity.train_rows and f"a sample of up to {identity.train_rows:,}",
         "Test scores": identity.scored_submissions and _SCORES.format(identity.scored_submissions),
         "Hardware": hardware,
         "Disk": limits.disk_bytes and format_size(limits.disk_bytes),

@@ -106,6 +106,10 @@ class Identity(msgspec.Struct, frozen=True, kw_only=True):
     scored_submissions: int = 0
     # A sequential test chose which attempts to make, so they give no rate.
     sequential: bool = False
+    # The agent gets a sample of this many training rows.
+    train_rows: int | None = None
+    # A program drove the attempts through an Environment, so there is no agent to start.
+    interactive: bool = False
 
     @property
     def isolated(self) -> bool:

@@ -17,6 +17,7 @@ from medalbench.core.text import counted
 from medalbench.data.descriptions import describe
 from medalbench.data.layout import Prepared
 from medalbench.episode.instructions import instructions
+from medalbench.episode.sampling import sample_rows, training_table
 from medalbench.episode.sources import answer_folders
 from medalbench.episode.spec import GIB, Share, Spec
 from medalbench.sandboxes.hardware import cuda_names, this_machine, visible_gpus
@@ -61,13 +62,18 @@ class Stage:
         description.write_text(
             describe(self.prepared.competition, self.prepared, identity.description).text, encoding="utf-8"
         )
+        over_data = [description]
+        if identity.train_rows:
+            table = training_table(self.prepared)
+            over_data.append(self.workspace / table.name)
+            over_data[-1].write_bytes(sample_rows(table, identity.train_rows, self.seed))
         installation = agent.installation(placement.env)
         gateway_variables = self.spec.gateway_settings().variables(GATEWAY_URL)
         return Request(
             command=agent.argv("/home/agent"),
             workspace=self.workspace,
             data=self._data(),
-            over_data={description.name: description},
+            over_data={file.name: file for file in over_data},
             texts=self._texts(),
             variables=agent.variables(placement.env) | gateway_variables | self._variables(),
             hidden=[*answer_folders(placement), *hidden],
@@ -86,6 +92,11 @@ class Stage:
             shm_size=limits.shm_bytes,
             gpus=self.share.gpus,
         )
+
+    def task_text(self) -> str:
+        """The instructions and the description, for a caller that has no agent to read them. Call it at the start."""
+        files = self.workspace / "home" / "instructions.txt", self.workspace / "description.md"
+        return "\n".join(file.read_text(encoding="utf-8") for file in files)
 
     def _texts(self) -> dict[str, str]:
         task = task_of(self.prepared.competition, self.prepared.public)

@@ -78,7 +78,7 @@ class Try:
         self.episode = Episode(
             Spec(record.spec.identity, self.started.placement),
             attempt.competition_id,
-            attempt.seed,
+            attempt.seed if self.started.seed is None else self.started.seed,
             workspace=Path(self.pending.workspace) if self.pending and self.pending.workspace else workspace,
             artifacts=self.files,
             share=share,

@@ -115,6 +115,8 @@ class RunConfig:
     scored_submissions: Annotated[int | None, Option(
         "N", "Let the agent see this many test scores. Such results stand apart. [default: 0]",
         stores="identity.scored_submissions", least=0)] = None
+    train_rows: Annotated[int | None, Option(
+        "N", "Give the agent a seeded sample of the training rows.", stores="identity.train_rows", least=1)] = None
     declare: Annotated[Texts, Option(
         "TEXT", "A deviation, for the report.", stores="identity.declarations", parse=_sentences, scope="run")] = ()
 

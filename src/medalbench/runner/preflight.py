@@ -13,6 +13,7 @@ from medalbench.agents.installing import install, standard_environment
 from medalbench.agents.loading import load_agent
 from medalbench.core.errors import UsageError
 from medalbench.core.progress import tell
+from medalbench.episode.sampling import training_table
 from medalbench.episode.sources import Sources, answer_folders
 from medalbench.episode.spec import CompetitionRecord, Identity, Spec
 from medalbench.episode.staging import check_can_hide
@@ -44,6 +45,8 @@ def check_inputs(spec: Spec, config: RunConfig, skip: Collection[str] = ()) -> d
         sources.tell_of_briefs(competitions)
     elif spec.identity.description == "official":
         sources.require_official_descriptions()
+    for name in competitions if spec.identity.train_rows else ():
+        training_table(sources.prepared(name))
     check_keys(spec)
     if "agent" not in skip and "env" not in skip:
         install_missing(spec, load_agent(config.agent).source if spec.agent.install else None)
@@ -168,6 +171,11 @@ def differences(ours: Identity, theirs: Identity) -> list[str]:
         for name in one
         if one[name] != other[name]
     ]
+
+
+def setup_differences(ours: Identity, theirs: Identity) -> list[str]:
+    """Those that keep new attempts out of a run: not its size, nor a share that follows the machine's load."""
+    return sorted(set(differences(ours, theirs)) - {"seeds", "competitions", "suites", "share cpus", "share memory"})
 
 
 def _nearest_existing(folder: Path) -> Path:

@@ -41,6 +41,7 @@ def departures(
         ("Sandbox", "none, not isolated", "a container", not identity.isolated),
         ("Mounts", ", ".join(identity.mounts), "none", identity.mounts),
         ("Scored submissions", identity.scored_submissions, "none", identity.scored_submissions),
+        ("Training rows", identity.train_rows, "all", identity.train_rows),
         ("Token limit", f"{limits.max_tokens or 0:,}", "none", limits.max_tokens),
         ("Cost limit", f"${limits.max_cost or 0:g}", "none", limits.max_cost),
     ]

@@ -74,7 +74,10 @@ def resume_run(
             f"{flags_of(fixed[0])[0]} is part of the run's identity, which all its attempts share.",
             "Leave it out to keep the run's own, or start a new run with it.",
         )
-    if read_run_record(path).spec.identity.sequential:
+    identity = read_run_record(path).spec.identity
+    if identity.interactive:
+        raise UsageError(f"{path} was made by an Environment, and has no agent to start.", "Give it as out= again.")
+    if identity.sequential:
         raise UsageError(f"{path} is part of a sweep that runs until it is decided.", "Repeat the `sweep` command.")
     with Runner() as runner:
         runner.add_stored(path, config, redo, reason, trust=trust)
@@ -171,10 +174,9 @@ class Runner(ExitStack):
             self.add_new(config)
             return
         stored = read_run_record(config.out).spec.identity
-        differing = set(preflight.differences(self._plan(config)[1].identity, stored))
-        if differing := differing - {"seeds", "competitions", "suites", "share cpus", "share memory"}:
+        if differing := preflight.setup_differences(self._plan(config)[1].identity, stored):
             raise UsageError(
-                f"{config.out} began with another set-up, which differs in: {', '.join(sorted(differing))}.",
+                f"{config.out} began with another set-up, which differs in: {', '.join(differing)}.",
                 "Undo that change, or choose another --out.",
             )
         self.add_stored(config.out, dataclasses.replace(config, seeds=max(config.seeds or 1, stored.seeds)))

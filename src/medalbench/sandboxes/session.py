@@ -87,6 +87,8 @@ class Session:
             fields = json.loads(reply.readline(1024))
             stdout, stderr = (reply.read(size) for size in fields.pop("sizes"))
             return ExecResult(stdout=stdout, stderr=stderr, **fields)
+        # The caller will ask whether the sandbox has ended, which is known a moment after the launcher is gone.
+        self._ended.wait(None if self._killed else 2)
         return ExecResult(_KILLED)
 
     def wait(self, timeout: float | None = None) -> Exit | None:

@@ -26,16 +26,16 @@ _TOUCH_SECONDS = 60.0
 
 
 @contextmanager
-def owning_run(path: Path) -> Iterator[None]:
+def owning_run(path: Path, wait_seconds: float = 1) -> Iterator[None]:
     """Be the run's only runner."""
     if _is_stale(path / RUN_LOCK):
         (path / RUN_LOCK).unlink(missing_ok=True)
     with (path / RUN_LOCK).open("ab", buffering=0) as lock:
         # `status` holds the lock for an instant to see whether it is free.
-        for _ in range(20):
+        for _ in range(int(wait_seconds / 0.01)):
             if _take(lock.fileno(), fcntl.LOCK_EX) is not False:
                 break
-            time.sleep(0.05)
+            time.sleep(0.01)
         else:
             raise UsageError(
                 f"Another medalbench is at work on {path}.",

@@ -100,6 +100,8 @@ class Start(msgspec.Struct, frozen=True, kw_only=True):
     placement: Placement
     restarts: tuple[Restart, ...] = ()
     plan: Plan | None = None
+    # Of an Environment's episode, whose attempts are numbered as they start.
+    seed: int | None = None
 
 
 class Progress(msgspec.Struct, frozen=True, kw_only=True):

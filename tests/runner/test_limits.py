@@ -65,6 +65,18 @@ def test_two_runs_get_a_core_each_and_a_third_is_queued(tmp_path):
 
 
 @pytest.mark.slow
+def test_two_runs_without_cpus_both_go_on_and_the_report_says_that_cores_were_shared(tmp_path):
+    gate, first, second = Gate(tmp_path), tmp_path / "a", tmp_path / "b"
+    with in_background(*arguments(first, gate.wait, *gate.flags)) as runner:
+        gate.await_agents(first, 0)
+        run(second, "true")
+        gate.open()
+        assert runner.wait() == 0
+
+    assert "1 attempt shared cores with other attempts" in call("report", second).stdout
+
+
+@pytest.mark.slow
 def test_the_time_in_which_a_job_is_suspended_is_not_the_agents(tmp_path):
     gate, out = Gate(tmp_path), tmp_path / "run"
     with in_background(

@@ -73,6 +73,17 @@ def test_editable_installs_bring_their_packages_and_nothing_beside_them(tmp_path
     assert ran.output.split() == [".venv", "flat", "single.py", "__init__.py"]
 
 
+def test_passwords_and_keys_in_the_environments_settings_stay_hidden(tmp_path):
+    new_environment(env := tmp_path / "env")
+    (env / "pip.conf").write_text("[global]\nindex-url = https://me:SECRET@index.example\n")
+    (env / "bin/activate").write_text("export OPENAI_API_KEY=sk-SECRET-0123456789\n")
+    (env / "bin/activate.fish").write_text("OPEN\n")
+
+    assert (
+        run_here("bubblewrap", tmp_path, f"cat {env}/pip.conf {env}/bin/activate{{,.fish}}", env=env).output == "OPEN\n"
+    )
+
+
 def test_data_inside_the_environment_stays_hidden(tmp_path):
     new_environment(tmp_path / "env", symlinks=False)
     (tmp_path / "link").symlink_to(tmp_path / "env")

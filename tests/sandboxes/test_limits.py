@@ -2,10 +2,11 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 
-from medalbench.sandboxes import cgroups, meter, oci
+from medalbench.sandboxes import cgroups, meter, oci, workspace
 from medalbench.sandboxes.bubblewrap import Bubblewrap
 from medalbench.sandboxes.home import populate_workspace
 from tests.support.needs import need_program
@@ -50,6 +51,15 @@ def test_a_workspace_in_memory_counts(tmp_path, monkeypatch):
     monkeypatch.setattr(meter, "is_in_memory", lambda _: True)
 
     assert run_here("bubblewrap", tmp_path, "head -c 30M /dev/zero > /tmp/a", memory=20 * MIB).exit.out_of_memory
+
+
+def test_the_default_scratch_folder_is_on_a_disk(monkeypatch):
+    assert workspace.is_in_memory(Path("/dev/shm").stat().st_dev)
+    assert not workspace.is_in_memory(Path("/proc").stat().st_dev)
+    monkeypatch.setattr(workspace, "is_in_memory", lambda _: True)
+    monkeypatch.delenv("TMPDIR", raising=False)
+
+    assert workspace.default_scratch() == Path("/var/tmp")
 
 
 def test_the_cpu_time_of_processes_that_have_ended_counts(tmp_path):

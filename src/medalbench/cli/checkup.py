@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
@@ -22,6 +21,7 @@ from medalbench.gateway.routes import PROVIDER_KEY_VARIABLES
 from medalbench.sandboxes.checks import check_setup
 from medalbench.sandboxes.choice import NAMES, sandbox_named
 from medalbench.sandboxes.hardware import usable_cores, visible_gpus
+from medalbench.sandboxes.workspace import default_scratch
 
 # Each extra's purpose, and the modules that it brings.
 EXTRAS = {
@@ -87,7 +87,7 @@ def _disks(data_dir: DataDir) -> Iterator[Check]:
     )
     sizes = f" Kaggle's data is {lite:,.0f} GB for the Lite suite, and {full:,.0f} GB for the whole benchmark."
     yield _disk("data", data_dir.root, "--data-dir", sizes)
-    yield _disk("scratch", Path(tempfile.gettempdir()), "--scratch", " Agents work there.")
+    yield _disk("scratch", default_scratch(), "--scratch", " Agents work there.")
 
 
 def _disk(name: str, folder: Path, flag: str, remark: str) -> Check:

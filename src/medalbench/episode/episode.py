@@ -140,7 +140,7 @@ class Episode:
         self._tick = _TICK_SECONDS if request.command else _TICK_SECONDS_WITHOUT_COMMAND
         self._handle = handle = sandbox_named(identity.sandbox).start(request)
         self._clock = Clock(lambda: handle.load.cpu_seconds, lambda: handle.measure().cpu_seconds, self._tick)
-        self._resources = ResourceLog(self.artifacts.resources, handle, self.share.gpus)
+        self._resources = ResourceLog(self.artifacts.resources, handle, self.share)
         logger.info("%s/seed-%d started in %s", name, self.seed, self.workspace)
         # A thread each, so that a slow copy, a hung file system or a hung driver cannot lend the agent time.
         for watch in (self._hold_deadline_and_budget, self._watch_files, self._log_resources):

@@ -86,6 +86,8 @@ class ResourceUse(msgspec.Struct, frozen=True, kw_only=True):
 
     peak_memory_bytes: int = 0
     cpu_seconds: float = 0.0
+    # Whether another attempt was seen to hold one of its cores.
+    shared_cores: bool = False
     gpu_percent: float | None = None
     gpu_peak_memory_bytes: int | None = None
 

@@ -1,18 +1,19 @@
 """What an agent uses of the machine: a time series in `resources.jsonl`, and its totals."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from medalbench.episode.records import ResourceUse
+from medalbench.episode.spec import Share
 from medalbench.sandboxes.hardware import gpu_load
+from medalbench.sandboxes.pool import are_shared
 from medalbench.sandboxes.protocol import Handle
 
 # A line covers a second, or a hundredth of the time so far. That makes under 800 lines in a day.
 _SHORTEST_SECONDS, _PART = 1.0, 0.01
-_GPU_SECONDS = 5.0
+_GPU_SECONDS, _POOL_SECONDS = 5.0, 30.0
 
 
 class Sample(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -37,8 +38,9 @@ def read_samples(path: Path) -> list[Sample]:
 
 
 class ResourceLog:
-    def __init__(self, path: Path, handle: Handle, gpus: Sequence[str]) -> None:
-        self._path, self._handle, self._gpus = path, handle, gpus
+    def __init__(self, path: Path, handle: Handle, share: Share) -> None:
+        self._path, self._handle, self._gpus, self._cores = path, handle, share.gpus, share.cores
+        self._shared_cores, self._next_pool = share.shares_cores, _POOL_SECONDS
         self._written_at = self._written_cpu = self._next_gpu = 0.0
         self._memory = self._processes = 0
         # The percent and the bytes of each reading, and how many of them are in a line.
@@ -51,6 +53,8 @@ class ResourceLog:
         if self._gpus and seconds >= self._next_gpu:
             self._next_gpu = seconds + _GPU_SECONDS
             self._gpu += filter(None, [gpu_load(self._gpus)])
+        if not self._shared_cores and seconds >= self._next_pool:
+            self._shared_cores, self._next_pool = are_shared(self._cores), seconds + _POOL_SECONDS
         passed = seconds - self._written_at
         if passed < max(_SHORTEST_SECONDS, _PART * seconds):
             return
@@ -73,6 +77,7 @@ class ResourceLog:
         return ResourceUse(
             peak_memory_bytes=peak_memory,
             cpu_seconds=round(self._handle.load.cpu_seconds, 2),
+            shared_cores=self._shared_cores or are_shared(self._cores),
             gpu_percent=percent,
             gpu_peak_memory_bytes=gpu_memory,
         )

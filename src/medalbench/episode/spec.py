@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tempfile
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +11,7 @@ from medalbench.agents.agent import Agent
 from medalbench.core.masking import keys_in
 from medalbench.core.records import Edition, MedalSource
 from medalbench.gateway.settings import Budget, GatewaySettings, ModelRoute, parse_network
+from medalbench.sandboxes.workspace import default_scratch
 
 GIB = 1024**3
 MOST_ATTEMPTS = 1_000_000
@@ -161,7 +161,7 @@ class Placement(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def scratch_root(self) -> Path:
-        return Path(self.scratch or tempfile.gettempdir())
+        return Path(self.scratch) if self.scratch else default_scratch()
 
 
 class Spec(msgspec.Struct, frozen=True):

@@ -146,6 +146,9 @@ def _on_medals(evaluation: Evaluation, competitions: Sequence[CompetitionRow]) -
 
 
 def _on_running(evaluation: Evaluation) -> Iterator[Note]:
+    used = {place: stored.result.resources for place, stored in evaluation.stored.items() if stored.result}
+    crowded = {place for place, resources in used.items() if resources and resources.shared_cores}
+    yield from _about(evaluation, "shared cores", lambda one: one.id in crowded, "{} shared cores with other attempts.")
     restarts = [(attempt.id, restart) for attempt in evaluation.attempts for restart in attempt.restarts]
     if restarts:
         causes = defaultdict(list)

@@ -235,7 +235,6 @@ class Try:
             limits=ending.limits,
             gpu_devices=ending.share.gpus,
             cores=ending.share.cores,
-            shared_cores=ending.share.shares_cores,
             hardware=ending.hardware,
             left_out=collected.left_out,
             gaps=ending.gaps,

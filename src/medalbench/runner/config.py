@@ -157,7 +157,7 @@ class RunConfig:
         stores="placement.environment", parse=_environment, movable=True)] = None
     mount: Annotated[Texts, Option("HOST:INSIDE", "Show a folder, read-only; repeatable.", movable=True)] = ()
     scratch: Annotated[Path | None, Option(
-        "DIR", "Where agents work. [default: $TMPDIR]",
+        "DIR", "Where agents work. [default: $TMPDIR, or a temporary folder on disk]",
         stores="placement.scratch", parse=_absolute, movable=True)] = None
     network: Annotated[str | None, Option("HOSTS", "none (the default), open, or a list of hosts.")] = None
 

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from medalbench.core.errors import UsageError
+from medalbench.core.files import expand_home
 
 # Setuptools' editable installs map packages to folders through a finder, and leave sys.path alone.
 _QUESTION = """
@@ -37,7 +38,7 @@ class Environment:
 @cache
 def find_environment(prefix: Path | None) -> Environment:
     """The virtual or conda environment at `prefix`, or the one that medalbench runs in."""
-    root = Path(os.path.abspath(prefix.expanduser() if prefix else sys.prefix))  # noqa: PTH100
+    root = Path(os.path.abspath(expand_home(prefix) if prefix else sys.prefix))  # noqa: PTH100
     python = _interpreter(root) if prefix else Path(sys.executable)
     base, import_path, mapped, version = _ask(python)
     user_site = site.USER_SITE if prefix is None and site.USER_SITE in sys.path else None

@@ -1,11 +1,13 @@
 """The mounts of a sandbox, the same for every back end that has any."""
 
+import os
 import shutil
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath, PurePosixPath
 
 from medalbench.core.errors import UsageError
+from medalbench.core.masking import keys_in
 from medalbench.sandboxes.benchmark_source import is_benchmark_package, source_folders
 from medalbench.sandboxes.home import HOME, RUNTIME, runtime_dir
 from medalbench.sandboxes.protocol import Mount, Request, SandboxError
@@ -13,6 +15,8 @@ from medalbench.sandboxes.protocol import Mount, Request, SandboxError
 DATA = f"{HOME}/data"
 # Every mount costs start-up time, so in a folder with more entries than this, the files become links.
 _MAX_DATA_MOUNTS = 200
+# Where people keep an index's password or a provider's key, in the folder of a virtual or conda environment.
+_ENVIRONMENT_SETTINGS = ("pip.conf", ".condarc", "condarc", ".env", "conda-meta/state", "etc/conda/activate.d")
 # An empty folder would still be imported, as a namespace package.
 _NO_MODULE = 'raise ModuleNotFoundError(f"No module named {__name__!r}", name=__name__)\n'
 
@@ -27,6 +31,8 @@ class Bind:
 def lay_out(request: Request, shown: Iterable[Path]) -> list[Bind]:
     """The mounts in the order to make them. `shown` are host paths to show read-only where they are."""
     refuse_hidden_mounts(request.mounts, request.hidden)
+    shown = list(shown)
+    request = replace(request, hidden=[*request.hidden, *_settings_in(shown)])
     visible = [_bind(path, path) for path in shown] + [_bind(mount.host, mount.inside) for mount in request.mounts]
     binds = [
         _bind(request.home, HOME, writable=True),
@@ -52,6 +58,17 @@ def refuse_hidden_mounts(mounts: Iterable[Mount], hidden: Iterable[Path]) -> Non
                 f"The mount {mount.host} lies in {folder}, which could give answers away and is hidden from agents.",
                 "Move what you want to mount out of that folder.",
             )
+
+
+def _settings_in(folders: Iterable[Path]) -> Iterator[Path]:
+    for folder in folders:
+        if (folder / "pyvenv.cfg").is_file() or (folder / "conda-meta").is_dir():
+            yield from (folder / name for name in _ENVIRONMENT_SETTINGS)
+            yield from filter(_sets_a_key, folder.glob("bin/*activate*"))
+
+
+def _sets_a_key(script: Path) -> bool:
+    return script.is_file() and os.access(script, os.R_OK) and bool(keys_in(script.read_text(errors="replace")))
 
 
 def _bind(host: Path, inside: PurePath | str, *, writable: bool = False) -> Bind:

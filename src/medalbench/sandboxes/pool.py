@@ -129,6 +129,12 @@ class Claim:
         return False
 
 
+def are_shared(cores: Sequence[int]) -> bool:
+    """Whether more than one claim holds any of them."""
+    shared = Holdings().shared
+    return any(shared["core", str(core)] > 1 for core in cores)
+
+
 def _prefix() -> str:
     return f"medalbench-{zlib.crc32(os.fsencode(os.environ.get(POOL_VARIABLE, ''))):x}/"
 

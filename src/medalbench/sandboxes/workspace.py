@@ -2,6 +2,7 @@
 
 import os
 import stat
+import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -12,6 +13,15 @@ from medalbench.sandboxes.collect import RefusedFileError, open_entry
 def disk_usage(workspace: Path) -> int:
     """The bytes that the files under it take on disk. The agent may still be running."""
     return sum(status.st_blocks * 512 for _, _, status in _walk(workspace))
+
+
+def default_scratch() -> Path:
+    """$TMPDIR, or else /tmp unless that is held in RAM, where an agent's files would use up its memory."""
+    usual = Path(tempfile.gettempdir())
+    with suppress(OSError):
+        if "TMPDIR" not in os.environ and is_in_memory(usual.stat().st_dev) and os.access("/var/tmp", os.W_OK):
+            return Path("/var/tmp")
+    return usual
 
 
 def is_in_memory(device: int) -> bool:

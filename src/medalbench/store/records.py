@@ -140,7 +140,6 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     limits: dict[str, str] = {}
     gpu_devices: tuple[str, ...] = ()
     cores: tuple[int, ...] = ()
-    shared_cores: bool = False
     hardware: Hardware = Hardware()
     left_out: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()

@@ -90,20 +90,22 @@ class LocalExecutor:
         self.capacity = self._shares.count
         self.slots = [Slot() for _ in range(self.capacity)]
         self._queued: dict[str, tuple[Job, Claim]] = {}
+        self._told_of_queue: set[str] = set()
         self._told_of_sharing = False
 
     def check(self) -> None:
         check_fits(self._limits)
 
     def submit(self, job: Job) -> None:
-        claim = self._shares.claim()
-        self._queued[job.name] = job, claim
+        self._queued[job.name] = job, self._shares.claim()
         self._start_queued()
-        if job.name in self._queued:
-            tell(why_queued(claim, job.label))
 
     def poll(self, jobs: Sequence[Job], timeout: float) -> dict[str, JobEnd]:
         self._start_queued()
+        for name, (job, claim) in self._queued.items():
+            if name not in self._told_of_queue:
+                tell(why_queued(claim, job.label))
+        self._told_of_queue = set(self._queued)
         busy = {slot.job: slot for slot in self.slots if slot.job}
         ended = {job.name: JobEnd() for job in jobs if job.name not in busy and job.name not in self._queued}
         with selectors.PollSelector() as selector:

@@ -62,6 +62,7 @@ def standard_variables(request: Request, home: str = HOME, port: int = GATEWAY_P
         # Output that waits in a buffer is lost at the deadline.
         "PYTHONUNBUFFERED": "1",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "NO_ALBUMENTATIONS_UPDATE": "1",
     }
     if request.cores:
         variables |= dict.fromkeys(_THREAD_COUNTS, str(len(request.cores)))

@@ -29,6 +29,7 @@ nav:
       - audits.md
       - familiarity.md
       - bundles.md
+      - exports.md
   - Programming:
       - python.md
       - Your own sandbox or executor: plugins.md

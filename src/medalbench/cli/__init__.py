@@ -31,6 +31,8 @@ COMMANDS = {
         "resume": "Finish a run that was stopped.",
         "sweep": "Make a run for each combination in a matrix.",
         "status": "Show how far a run is.",
+        "view": "Watch runs in a browser: conversations, logs, scores and resources.",
+        "logs": "Print or follow one attempt's output.",
         "regrade": "Grade a run's submissions again.",
         "export": "Write a run as submission lists and grading reports.",
         "shell": "Open a shell in the sandbox that an agent gets.",

@@ -15,6 +15,7 @@ RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that 
 DryRunOption = Annotated[
     bool, typer.Option("--dry-run", help="Make every check, write nothing, and show attempts, time, disk and cost.")
 ]
+AttemptArgument = Annotated[str, typer.Argument(metavar="ID/seed-N", help="An attempt, as `status` names it.")]
 # Without its variable, which would take the place of the folder that the run has on record.
 TrustOption = Annotated[bool, typer.Option("--trust", help="Go on although the run is from a bundle: runs its code.")]
 MovedDataOption = Annotated[Path | None, typer.Option("--data-dir", help="Where the prepared data lies now.")]

@@ -74,6 +74,7 @@ class Episode:
         self.share = share or Share()
         self.grader = grader or GuardedGrader(spec, competition_id)
         self.snapshots: list[Snapshot] = []
+        self.snapshot_grade: Grade | None = None
         self._mask = Masker(spec.secret_values())
         self._running = ExitStack()
         self._gateway: Gateway | None = None
@@ -320,6 +321,7 @@ class Episode:
                 elif every and self.seconds >= next_snapshot:
                     next_snapshot = (self.seconds // every + 1) * every
                     self.snapshots += grade_snapshots(self.grader, self.artifacts, [self._snapshot()], grades)
+                    self.snapshot_grade = grades.get(self.snapshots[-1].digest or "", self.snapshot_grade)
 
     def _log_resources(self) -> None:
         assert self._resources

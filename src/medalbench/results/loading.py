@@ -48,9 +48,9 @@ def load_report(
     refuse_mixed(evaluations)
     reports = [summarise(one, catalog, DataDir.at(data_dir or one.data_dir), cut_off) for one in evaluations]
     if html:
-        from medalbench.results.page.render import render_page
+        from medalbench.results.viewer.standalone import standalone_page
 
-        write_atomically(html, render_page(reports, evaluations))
+        write_atomically(html, standalone_page(reports, evaluations, catalog))
     return msgspec.structs.replace(reports[0], beside=tuple(reports[1:]))
 
 

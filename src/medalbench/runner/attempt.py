@@ -132,6 +132,7 @@ class Try:
                 seconds=episode.seconds,
                 usage=episode.usage,
                 snapshots=tuple(episode.snapshots),
+                snapshot_grade=episode.snapshot_grade,
                 provider_down=episode.provider_down,
                 abandoned=abandoned,
             )

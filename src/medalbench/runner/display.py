@@ -1,6 +1,5 @@
 """A run's status as text: a table for `status`, and the live view during `run`."""
 
-import re
 import shlex
 import shutil
 import sys
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from medalbench.core.quantities import format_dollars, format_duration
 from medalbench.core.text import counted, printable
+from medalbench.store.logs import last_lines
 from medalbench.store.status import UNDER_WAY, AttemptStatus, RunStatus
 
 if TYPE_CHECKING:
@@ -71,18 +71,6 @@ def shown_path(path: Path) -> str:
     here = Path.cwd()
     typed = str(path.relative_to(here) if path.is_relative_to(here) else path)
     return shlex.quote(f"./{typed}" if typed.startswith("-") else typed)
-
-
-def last_lines(log: Path, count: int) -> list[str]:
-    """The last lines of a log that have any text, each as a terminal would have left it."""
-    try:
-        with log.open("rb") as file:
-            file.seek(max(0, log.stat().st_size - 2**14))
-            text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", file.read().decode(errors="replace"))
-    except OSError:
-        return []
-    lines = (line.rstrip().rpartition("\r")[2][:300] for line in text.split("\n"))
-    return [line for line in lines if line.strip()][-count:]
 
 
 def _table(rows: Sequence[AttemptStatus]) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.files import free_space
 from medalbench.core.quantities import format_duration, format_size
-from medalbench.runner.display import last_lines
+from medalbench.store.logs import last_lines
 from medalbench.store.reader import Attempt, Run
 from medalbench.store.status import UNDER_WAY, AttemptStatus
 

@@ -36,3 +36,13 @@ def lasting_files(run: Run) -> Iterator[Path]:
         for files in tries_of(attempt):
             places += sorted(set(files.path.glob("[!.]*")) - {files.progress, files.pending})
     return (path for place in places for path in regular_files(place, run.path))
+
+
+def is_inside(path: Path, run: Path) -> bool:
+    """Whether no link lies on the way from the run to this path, and it is not a pipe or a device."""
+    place = run
+    for part in path.relative_to(run).parts:
+        place /= part
+        if place.is_symlink():
+            return False
+    return path.is_file() or path.is_dir() or not path.exists()

@@ -22,6 +22,10 @@ class TryDir(Artifacts):
     number: int
 
     @property
+    def run(self) -> Path:
+        return self.path.parents[3]
+
+    @property
     def start(self) -> Path:
         return self.path / "start.json"
 

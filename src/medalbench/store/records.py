@@ -113,6 +113,8 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True):
     seconds: float = 0.0
     usage: Usage = Usage()
     snapshots: tuple[Snapshot, ...] = ()
+    # Of the latest snapshot that was graded, for the medal thresholds.
+    snapshot_grade: Grade | None = None
     provider_down: bool = False
     abandoned: bool = False
 

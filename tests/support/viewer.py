@@ -3,13 +3,22 @@
 import contextlib
 import json
 import re
+import socket
 import threading
+import time
 
 import httpx
 
+from medalbench.core.files import write_record
+from medalbench.episode.records import now
 from medalbench.gateway.events import ModelCall
 from medalbench.gateway.trajectory import RecordedCall, TrajectoryWriter
 from medalbench.results.viewer.server import Viewer
+from medalbench.store.layout import AttemptDir
+from medalbench.store.locks import working_on
+from medalbench.store.reader import read_run_record
+from medalbench.store.records import Progress, Start
+from medalbench.store.writer import open_try
 from tests.support.reports import printed
 
 
@@ -68,3 +77,13 @@ class Dialogue:
 
     def __exit__(self, *_):
         self._writer.close()
+
+
+@contextlib.contextmanager
+def running_attempt(run, competition_id, seed, **progress):
+    """A try that counts as running while the block lasts. Gives its TryDir."""
+    start = Start(created_at=now(), placement=read_run_record(run).spec.placement)
+    folder = open_try(AttemptDir(run, competition_id, seed), 1, start)
+    write_record(folder.progress, Progress(host=socket.gethostname(), updated_at=time.time(), **progress))
+    with working_on(folder):
+        yield folder

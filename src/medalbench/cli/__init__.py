@@ -33,6 +33,7 @@ COMMANDS = {
         "status": "Show how far a run is.",
         "view": "Watch runs in a browser: conversations, logs, scores and resources.",
         "logs": "Print or follow one attempt's output.",
+        "cancel": "End one attempt for good, and grade what is there.",
         "regrade": "Grade a run's submissions again.",
         "export": "Write a run as submission lists and grading reports.",
         "shell": "Open a shell in the sandbox that an agent gets.",

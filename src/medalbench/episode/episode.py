@@ -85,6 +85,7 @@ class Episode:
         self._started_at, self._tick = now(), _TICK_SECONDS
         self._final_seconds: float | None = None
         self._stopped_by: StopReason | None = None
+        self._cancel_reason = ""
         self._failure: Fault | None = None
         self._provider: ProviderWatch | None = None
         self._ending: Ending | None = None
@@ -201,6 +202,14 @@ class Episode:
             self._stopped_by = self._stopped_by or reason
             self._handle.kill()
 
+    def cancel(self, reason: str) -> None:
+        """End the agent at a person's request. In place of `start`, it ends the episode with nothing handed in."""
+        self._cancel_reason = self._mask.text(reason)
+        if self._handle:
+            self.stop("cancel")
+        else:
+            self._stopped_by = "cancel"
+
     def record_failure(self, error: Exception) -> None:
         """Note an error of ours, and keep its traceback with the artifacts."""
         logger.info("%s/seed-%d failed", self.competition_id, self.seed, exc_info=error)
@@ -229,6 +238,7 @@ class Episode:
                 # An agent that is asked to submit has not failed by being killed.
                 exit_code=(exit.code if ended_itself else 0) if exit else None,
                 stopped_by=self._limit_passed(exit),
+                cancel_reason=self._cancel_reason,
                 fault=self._failure if hurry else self._fault(),
                 provider_down_seconds=round(self._provider.down_seconds, 1) if self._provider else 0.0,
                 disk_bytes=self._disk.used if self._disk else 0,

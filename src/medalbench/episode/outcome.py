@@ -8,7 +8,7 @@ from medalbench.core.records import Status
 from medalbench.episode.records import Evidence
 from medalbench.episode.spec import Limits
 
-Outcome = Literal["finished", "failed", "timed_out", "out_of_memory", "over_budget", "harness_error"]
+Outcome = Literal["finished", "failed", "timed_out", "out_of_memory", "over_budget", "cancelled", "harness_error"]
 
 # An agent that ran out of time was cheated of it if its provider was down for this part of it.
 _LONG_OUTAGE = 0.1
@@ -17,7 +17,7 @@ _LONG_OUTAGE = 0.1
 def decide(evidence: Evidence, limits: Limits, submission: Status) -> tuple[Outcome, str]:
     """The outcome, and a sentence on it. It knows whether there is a valid file, and never its score."""
     outcome, detail = _own_outcome(evidence, limits)
-    if evidence.stopped_by in ("memory", "processes", "disk", "budget"):
+    if evidence.stopped_by in ("memory", "processes", "disk", "budget", "cancel"):
         return outcome, detail
     if outcome == "timed_out" and evidence.provider_down_seconds >= _LONG_OUTAGE * limits.time_seconds:
         fallback = f"The provider was down for {format_duration(evidence.provider_down_seconds)} of the agent's time."
@@ -42,6 +42,8 @@ def _own_outcome(evidence: Evidence, limits: Limits) -> tuple[Outcome, str]:
             return "out_of_memory", f"The agent ran out of memory.{allowed}"
         case "processes":
             return "failed", f"The agent had over {evidence.process_limit:,} processes and threads (--max-processes)."
+        case "cancel":
+            return "cancelled", f'It was cancelled, for the reason "{evidence.cancel_reason}".'
         case "budget":
             return "over_budget", "The agent asked for a model call beyond its budget."
         case "disk":

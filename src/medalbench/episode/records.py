@@ -12,7 +12,7 @@ from medalbench.episode.spec import Share
 from medalbench.gateway.events import Usage
 from medalbench.sandboxes.hardware import Hardware
 
-StopReason = Literal["time", "memory", "processes", "disk", "budget"]
+StopReason = Literal["time", "memory", "processes", "disk", "budget", "cancel"]
 FaultKind = Literal["harness", "run_budget", "disk", "suspended", "outage", "rate_limit", "account"]
 
 
@@ -97,8 +97,9 @@ class Evidence(msgspec.Struct, frozen=True, kw_only=True):
 
     seconds: float = 0.0
     exit_code: int | None = None
-    # The limit at which the host ended the agent.
+    # The limit at which the host ended the agent, or a person's request.
     stopped_by: StopReason | None = None
+    cancel_reason: str = ""
     fault: Fault | None = None
     provider_down_seconds: float = 0.0
     # The agent's own files when they were last measured, and what it was allowed.

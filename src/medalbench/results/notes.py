@@ -156,11 +156,18 @@ def _on_running(evaluation: Evaluation) -> Iterator[Note]:
             causes[f"{restart.kind}: {restart.reason}" if restart.reason else restart.kind].append(place)
         names = tuple(f"{', '.join(name_attempts(places))}, {cause}" for cause, places in causes.items())
         yield Note("restarts", f"{counted(len(restarts), 'restart')}. Only an attempt's last try counts.", names)
+    if cancelled := [attempt for attempt in evaluation.attempts if attempt.outcome == "cancelled"]:
+        text = f"{counted(len(cancelled), 'attempt')} cancelled by hand, and graded as far as the agent had come."
+        if any(attempt.snapshots for attempt in cancelled):
+            text += " The scores of snapshots could be seen at the time."
+        yield Note("cancelled", text, tuple(f"{attempt.id.name}: {attempt.detail}" for attempt in cancelled))
     yield from _about(evaluation, "outage", lambda attempt: attempt.outage, "A model provider's outage hit {}.")
     if hosts := tuple(sorted({host for attempt in evaluation.attempts for host in attempt.refused_hosts})):
         yield Note("refused hosts", _refusals(evaluation.setup.network or "none", hosts), hosts)
     endings = Counter(
-        one.outcome for one in evaluation.attempts if one.outcome not in (None, "finished", "harness_error")
+        one.outcome
+        for one in evaluation.attempts
+        if one.outcome not in (None, "finished", "cancelled", "harness_error")
     )
     if endings:
         tally = ", ".join(f"{count:,} {str(outcome).replace('_', ' ')}" for outcome, count in endings.most_common())

@@ -29,7 +29,7 @@ from medalbench.sandboxes.workspace import remove_workspace
 from medalbench.store.layout import AttemptDir
 from medalbench.store.locks import working_on
 from medalbench.store.pending import read_pending
-from medalbench.store.reader import read_if_whole, read_run_record
+from medalbench.store.reader import cancel_reason, read_if_whole, read_run_record
 from medalbench.store.records import Pending, Progress, Result, RunRecord, Start
 from medalbench.store.writer import close_try, reserve_space, write_pending
 
@@ -39,6 +39,7 @@ Value = TypeVar("Value")
 # Heartbeats slow down as an attempt ages, to spare a shared file system.
 _QUICKEST_BEAT_SECONDS, _SLOWEST_BEAT_SECONDS = 1.0, 15.0
 _SHUTDOWN_SECONDS = 1.0
+_CANCEL_SECONDS = 1.0
 # How long a local try waits for a full disk. On a cluster it waits for good, as its work lies on that node alone.
 FULL_DISK_SECONDS = 10.0
 
@@ -95,7 +96,8 @@ class Try:
             self._when_there_is_room(lambda: reserve_space(self.files), stop)
             self._when_there_is_room(self.beat, stop)
             try:
-                self.start()
+                if not self._cancel_if_asked():
+                    self.start()
                 ended = self._supervise(stop)
             except Exception as error:
                 self.episode.record_failure(error)
@@ -169,8 +171,8 @@ class Try:
     def recover(self, *, out_of_memory: bool = False, give_up: str = "") -> None:
         """Take over from a process that died. An agent that had ended gets its result, and never runs again.
 
-        One that had not keeps its work and its cost. It gets a result only if its job ran `out_of_memory`, or if there
-        is a reason to `give_up` on it.
+        One that had not keeps its work and its cost. It gets a result only if it was cancelled, if its job ran
+        `out_of_memory`, or if there is a reason to `give_up` on it.
         """
         pending = self.pending
         if pending and (pending.collected or self.episode.workspace.is_dir()):
@@ -184,13 +186,15 @@ class Try:
         usage = max(usages, key=lambda usage: usage.tokens)
         if progress:
             write_record(self.files.progress, replace(progress, usage=usage, abandoned=True))
-        if not out_of_memory and not give_up:
+        cancelled = cancel_reason(self.attempt, self.started.restarts)
+        if not (cancelled or out_of_memory or give_up):
             self._keep_work()
             return
         evidence = Evidence(
             seconds=progress.seconds if progress else 0.0,
-            stopped_by="memory" if out_of_memory else None,
-            fault=None if out_of_memory else Fault("harness", give_up),
+            stopped_by="cancel" if cancelled else "memory" if out_of_memory else None,
+            cancel_reason=cancelled,
+            fault=None if cancelled or out_of_memory else Fault("harness", give_up),
         )
         snapshots = progress.snapshots if progress else ()
         began = self.started.created_at
@@ -198,11 +202,14 @@ class Try:
 
     def _supervise(self, stop: threading.Event) -> bool:
         """Wait for the agent's end. False if the try was stopped, or given up for a later one, before that."""
-        next_beat = 0.0
+        next_beat = next_look = 0.0
         while not self.episode.wait(0.1):
             if stop.is_set():
                 return False
-            if (seconds := self.episode.seconds) >= next_beat:
+            if (seconds := self.episode.seconds) >= next_look:
+                next_look = seconds + _CANCEL_SECONDS
+                self._cancel_if_asked()
+            if seconds >= next_beat:
                 next_beat = seconds + min(_QUICKEST_BEAT_SECONDS + seconds / 60, _SLOWEST_BEAT_SECONDS)
                 if self._superseded():
                     return False
@@ -247,6 +254,14 @@ class Try:
         if self.episode.workspace.is_dir():
             self.episode.collect()
             remove_workspace(self.episode.workspace)
+
+    def _cancel_if_asked(self) -> bool:
+        # A hiccup of a shared file system must not end the attempt.
+        with suppress(OSError):
+            if reason := cancel_reason(self.attempt, self.started.restarts):
+                self.episode.cancel(reason)
+                return True
+        return False
 
     def _superseded(self) -> bool:
         with suppress(OSError):

@@ -71,6 +71,10 @@ class AttemptDir:
         return self.path / "result.json"
 
     @property
+    def cancel(self) -> Path:
+        return self.path / "cancel.json"
+
+    @property
     def grades(self) -> Path:
         return self.path / "grades"
 

@@ -12,7 +12,16 @@ from medalbench.core.records import AttemptId, Grade
 from medalbench.episode.records import Snapshot
 from medalbench.episode.spec import MOST_ATTEMPTS, Identity
 from medalbench.store.layout import SPARE_RECORD, AttemptDir, TryDir, names_in, numbered_files, try_numbers
-from medalbench.store.records import FORMAT_VERSION, Regrade, Restart, Result, RunRecord, Start
+from medalbench.store.records import (
+    FORMAT_VERSION,
+    Cancellation,
+    Regrade,
+    Restart,
+    Result,
+    RunRecord,
+    Start,
+    count_redos,
+)
 
 Record = TypeVar("Record")
 
@@ -152,6 +161,12 @@ def load_attempt(directory: AttemptDir) -> Attempt:
         reviewed="reviews" in names,
         damage=tuple(damage),
     )
+
+
+def cancel_reason(directory: AttemptDir, restarts: tuple[Restart, ...]) -> str:
+    """Why the try that has these restarts is to end, or nothing."""
+    request = read_if_whole(f"{directory.run}/attempts/{directory.name}/cancel.json", Cancellation)
+    return request.reason if request and request.redos == count_redos(restarts) else ""
 
 
 def read_if_whole(path: Path | str, kind: type[Record], damage: list[str] | None = None) -> Record | None:

@@ -1,7 +1,7 @@
 """The records in a run directory. docs/run-format.md says who writes each, and when."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 import msgspec
@@ -62,6 +62,19 @@ class Restart(msgspec.Struct, frozen=True, kw_only=True):
     try_number: int
     kind: RestartKind
     reason: str = ""
+
+
+def count_redos(restarts: Iterable[Restart]) -> int:
+    return sum(restart.kind == "redo" for restart in restarts)
+
+
+class Cancellation(msgspec.Struct, frozen=True, kw_only=True):
+    """`cancel.json`: a request that holds for every try until the next redo. The result keeps its reason."""
+
+    format_version: int = FORMAT_VERSION
+    created_at: str
+    reason: str
+    redos: int = 0
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):

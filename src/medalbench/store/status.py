@@ -12,7 +12,7 @@ from medalbench.core.records import AttemptId, Grade, Status
 from medalbench.gateway.events import Usage
 from medalbench.store.layout import TryDir
 from medalbench.store.locks import has_runner, is_alive
-from medalbench.store.reader import Attempt, Run, read_if_whole
+from medalbench.store.reader import Attempt, Run, cancel_reason, read_if_whole
 from medalbench.store.records import Progress, Result, RunRecord, Start
 
 # An attempt in one of these states has no final result yet. Any other state is its outcome.
@@ -67,11 +67,14 @@ def attempt_status(attempt: Attempt, *, runner_active: bool) -> AttemptStatus:
         latest and latest.usage,
     ]
     problem = grade.message if grade and grade.status in ("invalid", "error") else ""
+    detail = f"{result.detail} {problem}".strip() if result else ""
+    if not attempt.finished and (reason := cancel_reason(attempt.directory, attempt.restarts)):
+        detail = f"To be cancelled: {reason}"
     return AttemptStatus(
         competition_id=attempt.competition_id,
         seed=attempt.seed,
         state=state,
-        detail=f"{result.detail} {problem}".strip() if result else "",
+        detail=detail,
         tries=attempt.tries,
         seconds=round(latest.seconds + since_beat, 3) if latest else 0.0,
         tokens=sum(usage.tokens for usage in usages if usage),

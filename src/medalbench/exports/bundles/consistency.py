@@ -117,6 +117,8 @@ def _check_history(bundle: Inspection, attempt: Attempt, result: Result, files: 
     for folder in (attempt.directory.grades, attempt.directory.reviews):
         if (records := numbered_files(folder)) and records[-1].stem != str(len(records)):
             bundle.problem(attempt.name, f"A record was removed from its {folder.name}/ folder.")
+    if result.outcome == "cancelled":
+        bundle.note(attempt.name, result.detail)
     if result.restarts:
         bundle.note(attempt.name, f"It was started again ({', '.join(reasons.values())}).")
 

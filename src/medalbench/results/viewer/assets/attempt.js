@@ -2,7 +2,7 @@
 
 const drawn = (content) => (place) => (page, scale, hrefAt) => update(place, content(page, scale, hrefAt));
 const TABS = {
-  conversation: { label: "Conversation", open: conversationTab, hasRail: true, needsTry: true },
+  conversation: { label: "Conversation", open: conversationTab, hasRail: true },
   log: { label: "Log", open: logTab, hasRail: true },
   code: { label: "Code", open: codeTab, count: (page) => page.code.length },
   validations: { label: "Validations", open: drawn(validationsTab), count: (page) => page.validations.length },
@@ -29,7 +29,7 @@ async function showAttempt(main, signal, run, competition, seed, chosenTab) {
       opened?.left.abort();
       opened = { tab, number: page.number, left: new AbortController() };
       place.replaceChildren(h("div"));
-      const open = TABS[tab].needsTry && !page.number ? drawn(() => empty("There are no model calls.")) : TABS[tab].open;
+      const open = !page.number && tab !== "details" ? drawn(() => empty("This attempt has no files.")) : TABS[tab].open;
       refreshTab = open(place.firstChild, AbortSignal.any([signal, opened.left.signal]), where, page.number);
     }
     return refreshTab(page, scale, hrefAt);
@@ -65,7 +65,7 @@ function attemptHeader(run, page, scale, tab) {
     h("header.attempt",
       h("h1", cell.competition, h("span.muted", `/seed-${cell.seed}`)),
       h("nav.cells", { "aria-label": "Seeds" }, seeds.length > 1 && seeds.map((other) => cellLink(other, hrefOf(other), other.seed === cell.seed))),
-      h("nav.neighbours", { "aria-label": "Other attempts" }, grid && neighbours(grid, cell, hrefOf)),
+      h("nav.neighbours", { "aria-label": "Other attempts" }, grid?.cells.length > 1 && neighbours(grid, cell, hrefOf)),
     ),
     h("div.panel.outcome",
       h("div.standing",
@@ -113,8 +113,9 @@ function progressTab(page, scale, hrefAt) {
 
 function detailsTab(page, scale) {
   const thresholds = scale && `${LEVELS.map((level, place) => `${level} ${score(scale.thresholds[place])}`).join(", ")}; ${scale.lower_is_better ? "lower" : "higher"} is better`;
-  const about = reportOf(route().parts[0])?.competitions[page.cell.competition];
-  const pairs = Object.entries({ Metric: about?.metric, Thresholds: thresholds, "Known leak": about?.leaks?.join("\n"), ...page.facts }).filter(([, text]) => text);
+  const report = reportOf(route().parts[0]);
+  const about = report?.competitions[page.cell.competition];
+  const pairs = Object.entries({ Command: report?.card.Command, Metric: about?.metric, Thresholds: thresholds, "Known leak": about?.leaks?.join("\n"), ...page.facts }).filter(([, text]) => text);
   return [
     page.findings.length > 0 && section("Audit findings", page.findings.map(({ heading, text }) => h("div.call", h("div.tool", h("b", heading)), h("div.passage.result", text)))),
     pairs.length ? facts(Object.fromEntries(pairs)) : empty("Nothing is on record yet."),

@@ -72,7 +72,7 @@ class StepView {
     const reply = step.reply && this.said(step.reply, waiting);
     const tokens = `${short(step.input_tokens ?? 0)} in, ${short(step.output_tokens ?? 0)} out`;
     const wasCut = /length|max_?(output_)?tokens/i.test(step.finish_reason ?? "");
-    const figures = [step.model, tokens, isShown(step.cost) && dollars(step.cost), step.duration && duration(step.duration)];
+    const figures = [step.model, tokens, isShown(step.cost) && dollars(step.cost), step.duration >= 0.05 && duration(step.duration)];
     const isOther = previous && previous.conversation !== step.conversation;
     this.element = h("article.step", { tabindex: -1 },
       left > 0 && h("p.divider", `${counted(left, "model call")} left out of this file`),
@@ -124,7 +124,8 @@ class StepView {
       waiting.set(`${this.step.conversation} ${call.id}`, [this, card]);
       return card;
     });
-    const kind = { system: "brief", tool: "code" }[said.role] ?? "prose";
+    // The task is much the same in every attempt.
+    const kind = { system: "brief", user: this.step.number === 1 && "brief", tool: "code" }[said.role] || "prose";
     return [this.passage(said.reasoning, "reasoning"), this.passage(said.text, kind), calls];
   }
 
@@ -182,7 +183,7 @@ function conversationTab(place, signal, where, number) {
     }
   };
   const toEnd = () => ending.scrollIntoView({ block: "end" });
-  place.append(h("div.toolbar.sticky", searchBox("Search the conversation", filter), count, h("button", { click: toEnd }, "Go to end")), list, ending);
+  place.append(h("div.toolbar.sticky", searchBox("Search the steps", filter), count, h("button", { click: toEnd }, "Go to end")), list, ending);
 
   const readOn = async (page, scale) => {
     for (let more = true; more && !signal.aborted; ) {
@@ -193,7 +194,7 @@ function conversationTab(place, signal, where, number) {
       more = answer.more;
       add();
       if (!more) addEvents(page, scale);
-      const state = more ? "Loading…" : isUnderWay(page.cell) ? "Waiting for the next model call…" : !views.length && "This attempt made no model calls.";
+      const state = more ? "Loading…" : LIVE && isUnderWay(page.cell) ? "Waiting for the next model call…" : !views.length && "This attempt made no model calls.";
       update(ending, answer.problem ? h("p.notice", answer.problem) : state && empty(state));
       seek(!more);
       if (follows) toEnd();

@@ -51,7 +51,10 @@ function logTab(place, signal, where, number) {
   const search = async () => {
     const { q } = route().query;
     [whole.hidden, found.hidden] = [Boolean(q), !q];
-    if (!q) return update(state), void (pane.scrollTop = pane.scrollHeight);
+    if (!q) {
+      pane.scrollTop = pane.scrollHeight;
+      return update(state);
+    }
     const all = (LIVE ? (await ask({ find: q })).lines ?? "" : lines.textContent).split("\n").filter((line) => matches(line, q, 1).length);
     found.replaceChildren(...all.map((line) => h("div", marked(line, q))));
     update(state, all.length === 1000 ? "The first 1,000 lines" : counted(all.length, "line"));
@@ -76,7 +79,8 @@ function logTab(place, signal, where, number) {
 function codeTab(place, signal, where, number) {
   let shown;
   return async (page) => {
-    const state = JSON.stringify([page.code, page.cell.final]);
+    const command = reportOf(where[0])?.card.Command;
+    const state = JSON.stringify([page.code, page.cell.final, command]);
     if (shown === state) return;
     const [name] = page.code.find(([one]) => one === route().query.file) ?? page.code[0] ?? [];
     const text = name && (await load(["file", ...where, name], { try: number }));
@@ -88,7 +92,8 @@ function codeTab(place, signal, where, number) {
     const hasOwn = page.code.some(([one]) => one.startsWith("code/"));
     const remark = isUnderWay(page.cell) ? "What the agent writes to /home/code is collected when it ends." : "The agent left nothing in /home/code.";
     update(place,
-      !hasOwn && (name ? h("p.caption", remark) : empty(remark)),
+      command && section("The agent's command", source("command.sh", command)),
+      !hasOwn && (name || command ? h("p.caption", remark) : empty(remark)),
       name && h("div.browser",
         h("nav.panel.tree", { "aria-label": "Files" }, group("Written in this attempt", "code/"), group("The agent", "agent/")),
         text.binary ? empty(`${name} is not text (${size(text.size)}).`) : source(name, text.lines ?? ""),

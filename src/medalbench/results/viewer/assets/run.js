@@ -76,16 +76,18 @@ function markChips(grid, query) {
 function competitionGrid(grid, report) {
   const rows = [...cellsByCompetition(grid)].map(([name, cells]) => {
     const [scale, about] = [scaleOf(grid, name), report?.competitions[name]];
-    const remark = [about?.metric, scale && (scale.lower_is_better ? "↓" : "↑"), about?.complexity && `· ${about.complexity}`];
+    const remark = [about?.metric, scale && (scale.lower_is_better ? "↓" : "↑"), about?.complexity && `· ${about.complexity} complexity`];
     const leak = about?.leaks?.length > 0 && h("span.leak", { "data-tip": true, role: "img", "aria-label": `Known leak\n${about.leaks.join("\n")}` }, " †");
     return h("div.row",
       h("div.name", h("a", { href: linkHere({ q: `${name}/` }) }, name), leak, h("small", remark.filter(Boolean).join(" ") || "\u00a0")),
       h("div.cells", cells.map((cell) => cellLink(cell, link(partsOf(grid.name, cell))))),
-      h("div.figure", score(bestOf(cells, scale))),
+      h("div.figure.best", score(bestOf(cells, scale))),
       zoneBar(cells, scale),
+      h("div.figure.used", grid.agent && [duration(sum(cells.map((cell) => cell.seconds)) || null), h("small", cells.some((cell) => cell.tokens) && costOf(cells))]),
     );
   });
-  const head = h("div.row.head", h("div", "Competition"), h("div", "Seeds"), h("div.figure", "Best score"), h("div.scale", h("div.ticks", LEVELS.map((level) => h("span", level)))));
+  const levels = h("div.scale", h("div.ticks", LEVELS.map((level) => h("span", level))));
+  const head = h("div.row.head", h("div", "Competition"), h("div", "Seeds"), h("div.figure.best", "Best score"), levels, h("div.figure.used", grid.agent && "Used"));
   return h("div.panel.grid", { style: `--seeds: ${Math.min(grid.seeds, 16)}` }, head, rows);
 }
 

@@ -24,7 +24,8 @@ MARKUP = '</script><script>document.title="hit"</script><img id="hit" src=x oner
 CRASH = {"outcome": "failed", "exit_code": 1, "detail": "The agent exited with status 1."}
 # The smallest font of any visible text, and whatever sticks out of the window outside a box that scrolls.
 MEASURE = """() => {
-  const all = [...document.querySelectorAll("body *")].filter((one) => one.checkVisibility({contentVisibilityAuto: true}));
+  const isShown = (one) => one.checkVisibility({contentVisibilityAuto: true});
+  const all = [...document.querySelectorAll("body *")].filter(isShown);
   const hasText = (one) => [...one.childNodes].some((node) => node.nodeType == Node.TEXT_NODE && node.data.trim());
   return {
     smallestFont: Math.min(...all.filter(hasText).map((one) => parseFloat(getComputedStyle(one).fontSize))),

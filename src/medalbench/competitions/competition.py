@@ -49,8 +49,6 @@ class Competition:
     same_files: bool = False
     # Further files for the recipe, by name, with the URL of each. One that the download holds is not fetched.
     extra_downloads: Mapping[str, str] = field(default_factory=dict)
-    # The room that preparing takes at its peak, as a multiple of the download's unpacked size.
-    disk_factor: float = 1.0
     # For a Parquet file with a published checksum: whether its table is right, given the prepared folder.
     parquet_checks: Mapping[str, Callable[[Path], bool]] = field(default_factory=dict)
     facts: Facts = field(default_factory=Facts)

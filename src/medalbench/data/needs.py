@@ -37,7 +37,7 @@ class _Recipe(NamedTuple):
     size_gb: float | None = None
 
 
-# The memory of those in benchmarks/full_size is measured there. The rest is estimated from the recipes' steps.
+# Estimated from the recipes' steps, and from benchmarks/full_size for the largest (see docs/performance.md).
 _RECIPES = {
     "3d-object-detection-for-autonomous-vehicles": _Recipe(memory_gb=2.5),
     "aerial-cactus-identification": _Recipe(2, 1),
@@ -47,7 +47,7 @@ _RECIPES = {
     "champs-scalar-coupling": _Recipe(memory_gb=2),
     "denoising-dirty-documents": _Recipe(10, 9, memory_gb=1.5),
     "dogs-vs-cats-redux-kernels-edition": _Recipe(2.2, 1),
-    "facebook-recruiting-iii-keyword-extraction": _Recipe(6.2, 3.4, memory_gb=1),
+    "facebook-recruiting-iii-keyword-extraction": _Recipe(6.2, 3.4, memory_gb=1.5),
     "freesound-audio-tagging-2019": _Recipe(1.5, 0.2),
     "herbarium-2020-fgvc7": _Recipe(memory_gb=2),
     "herbarium-2021-fgvc8": _Recipe(memory_gb=3.5),
@@ -65,11 +65,11 @@ _RECIPES = {
     "new-york-city-taxi-fare-prediction": _Recipe(2.1, 1.1, memory_gb=2.5),
     "nfl-player-contact-detection": _Recipe(memory_gb=3.5),
     "statoil-iceberg-classifier-challenge": _Recipe(7, 6, memory_gb=1.5),
-    "tabular-playground-series-dec-2021": _Recipe(1.8, 0.9),
+    "tabular-playground-series-dec-2021": _Recipe(1.8, 0.9, memory_gb=1.2),
     "tensorflow-speech-recognition-challenge": _Recipe(3, 2),
     "tensorflow2-question-answering": _Recipe(1.2, 0.2),
-    "text-normalization-challenge-english-language": _Recipe(9, 2, memory_gb=2, size_gb=0.1),
-    "text-normalization-challenge-russian-language": _Recipe(9, 2, memory_gb=2, size_gb=0.15),
+    "text-normalization-challenge-english-language": _Recipe(9, 2, memory_gb=2.5, size_gb=0.1),
+    "text-normalization-challenge-russian-language": _Recipe(9, 2, memory_gb=2.5, size_gb=0.15),
     "the-icml-2013-whale-challenge-right-whale-redux": _Recipe(2.2, 1),
     "ventilator-pressure-prediction": _Recipe(memory_gb=2),
 }

@@ -339,7 +339,7 @@ def test_a_bundle_cannot_pass_for_a_run_of_ones_own(tmp_path):
 def test_every_field_of_a_setup_is_checked_or_named(tmp_path):
     """A new field of the set-up card or of an attempt needs a check in `verify`, or a place in ON_TRUST."""
     hashed = {"edition", "agent", "limits", "network", "image_digest", "mounts", "secrets", "declarations", "suites"}
-    hashed |= {"packages"}
+    hashed |= {"packages", "scored_submissions", "train_rows", "interactive", "sequential"}
     derived = {
         "name",
         "sources",

@@ -94,7 +94,7 @@ def test_markup_stays_text_in_markdown(tmp_path):
     [
         (["nowhere"], "nowhere does not exist"),
         (["empty"], "holds neither a run.json"),
-        (["."], "such as run"),
+        ([".", "run"], "named twice"),
         (["run", "--json", "--csv"], "Only one format"),
         (["run", "--suite", "high"], "none of the selected competitions"),
         (["run", "-c", "spaceship-titanik"], "Did you mean spaceship-titanic"),

@@ -54,7 +54,7 @@ def write_run(path, verdicts, *, competition=None, departures=(), data_dir="data
     )
     write_run_record(path, record)
     for competition_id, by_seed in verdicts.items():
-        for seed, verdict in enumerate(by_seed):
+        for seed, verdict in enumerate(by_seed, spec.identity.first_seed):
             if verdict is not None:
                 write_attempt(path, competition_id, seed, verdict)
     return path

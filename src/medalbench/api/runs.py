@@ -1,5 +1,7 @@
 """Running agents, and reading their results."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from medalbench.api.arguments import AnyPath, Names, Paths, as_names, as_path, as_paths, catalog_of, selection_of
@@ -60,6 +62,7 @@ def report(
     suite: str | None = None,
     html: AnyPath | None = None,
     after: str | None = None,
+    against: Sequence[Run | AnyPath] = (),
     data_dir: AnyPath | None = None,
     competitions_dir: Paths | None = None,
 ) -> "Report":
@@ -68,6 +71,9 @@ def report(
 
     if not results:
         raise UsageError("There is nothing to report on.", "Give a run, or grading reports.")
-    paths = as_paths([result.path if isinstance(result, Run) else result for result in results])
+    others = [against] if isinstance(against, str | Path | Run) else against
+    paths, rivals = (
+        as_paths([one.path if isinstance(one, Run) else one for one in some]) for some in (results, others)
+    )
     selection, catalog = selection_of(competitions, suite), catalog_of(competitions_dir)
-    return load_report(paths, selection, catalog, as_path(data_dir), html=as_path(html), after=after)
+    return load_report(paths, selection, catalog, as_path(data_dir), html=as_path(html), after=after, against=rivals)

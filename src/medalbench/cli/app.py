@@ -27,7 +27,23 @@ _VERBOSE = inspect.Parameter(
 )
 
 
-class _EachOptionOnce(TyperCommand):
+class _Command(TyperCommand):
+    """Lets an option whose help shows `VALUE...` take every word up to the next option, as a shell's `*` gives them."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        several = {flag for one in self.params if (one.metavar or "").endswith("...") for flag in one.opts}
+        words: list[str] = []
+        flag = ""
+        for word in args:
+            if word.startswith("-"):
+                flag = word if word in several else ""
+            elif flag and words[-1] != flag:
+                words.append(flag)
+            words.append(word)
+        return super().parse_args(ctx, words)
+
+
+class _EachOptionOnce(_Command):
     """Refuses a repeated option that takes one value, where the last would otherwise win in silence."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -42,7 +58,7 @@ def load_command(name: str) -> typer.Typer:
     module = importlib.import_module(f"medalbench.cli.commands.{name.replace('-', '_')}")
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     settings = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
-    kind = _EachOptionOnce if getattr(module, "EACH_OPTION_ONCE", False) else None
+    kind = _EachOptionOnce if getattr(module, "EACH_OPTION_ONCE", False) else _Command
     app.command(cls=kind, context_settings=settings)(_with_shared_options(name, module.command))
     return app
 

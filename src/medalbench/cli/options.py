@@ -23,6 +23,10 @@ CompetitionsDirOption = Annotated[
     list[Path] | None,
     typer.Option("--competitions-dir", help="A folder of your own competitions; also MEDALBENCH_COMPETITIONS."),
 ]
+AgainstOption = Annotated[
+    list[Path] | None,
+    typer.Option("--against", metavar="RUN...", help="Take percentiles among these runs' solutions, not human teams."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 IdsOption = Annotated[

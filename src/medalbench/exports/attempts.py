@@ -14,8 +14,8 @@ from medalbench.gateway.conversations import Conversation, read_conversations
 from medalbench.gateway.messages import Tool
 from medalbench.grading import reward_of
 from medalbench.results.evaluation import GradedAttempt
-from medalbench.results.figures import with_ranks
 from medalbench.results.loading import evaluation_of_run
+from medalbench.results.ranks import with_ranks
 from medalbench.store.reader import Run
 
 FILTERS: dict[str, Callable[[Grade], bool]] = {

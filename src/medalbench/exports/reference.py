@@ -4,30 +4,44 @@ import json
 import re
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from medalbench.core.errors import UsageError
 from medalbench.core.files import write_atomically, write_record
 from medalbench.core.records import Grade
 from medalbench.grading.reference_format import grading_report
+from medalbench.results.evaluation import VARIANT_FIELDS, refuse_sequential, setup_of_run
+from medalbench.results.grading_reports import StatedGrade
 from medalbench.store.layout import names_in
 from medalbench.store.reader import Attempt, Run
 from medalbench.store.reviews import load_audit_summary
 
+_EXPERIMENTS = "runs/run_group_experiments.csv"
 _OURS = re.compile(r"submission\.jsonl|seed-\d+_grading_report\.json")
 
 
 def export(run: Run, folder: Path) -> list[Path]:
-    if any(map(_OURS.fullmatch, names_in(folder))):
+    """Write the files, and return those at the folder's top. `runs/` has the reports again, as run groups."""
+    setup = setup_of_run(run)
+    refuse_sequential(setup)
+    if any(map(_OURS.fullmatch, names_in(folder))) or (folder / _EXPERIMENTS).exists():
         raise UsageError(f"{folder} already holds an export.", "Choose another folder, or empty this one.")
+    variant = {name: value for name in VARIANT_FIELDS if (value := getattr(setup, name))}
     # The reference takes reports in the order of their names as seeds, so the numbers are of one width.
     width, per_seed = len(str(run.identity.seed_numbers[-1])), len(run.identity.competitions)
-    written = [folder / "submission.jsonl"]
-    write_atomically(written[0], "".join(json.dumps(_entry(attempt)) + "\n" for attempt in run.attempts))
+    experiment = re.sub(r"[^A-Za-z0-9._-]+", "-", setup.name)
+    written, groups = [folder / "submission.jsonl"], ["experiment_id,run_group"]
+    write_atomically(written[0], "".join(json.dumps(_entry(attempt) | variant) + "\n" for attempt in run.attempts))
     for place, seed in enumerate(run.identity.seed_numbers):
-        grades = [_grade(run, attempt) for attempt in run.attempts[place * per_seed : (place + 1) * per_seed]]
-        written.append(folder / f"seed-{seed:0{width}}_grading_report.json")
-        write_record(written[-1], grading_report(grades))
+        attempts = run.attempts[place * per_seed : (place + 1) * per_seed]
+        report = grading_report([StatedGrade(**asdict(_grade(run, attempt)), **variant) for attempt in attempts])
+        name = f"seed-{seed:0{width}}"
+        written.append(folder / f"{name}_grading_report.json")
+        write_record(written[-1], report)
+        write_record(folder / "runs" / f"{experiment}_{name}" / written[-1].name, report)
+        groups.append(f"{experiment},{experiment}_{name}")
+    write_atomically(folder / _EXPERIMENTS, "\n".join(groups) + "\n")
+    write_atomically(folder / "runs" / f"{experiment}.txt", "\n".join(run.identity.competitions) + "\n")
     return written
 
 
@@ -59,7 +73,8 @@ def _grade(run: Run, attempt: Attempt) -> Grade:
     grade = replace(grade, submission_path=str(_if_there(files.submission)))
     if attempt.reviewed and load_audit_summary(attempt.directory.path, files.number).disqualified:
         lost = dict.fromkeys(["any_medal", "gold_medal", "silver_medal", "bronze_medal", "above_median"], False)
-        return replace(grade, message="An audit disqualified the attempt.", **lost)
+        percentile = None if grade.percentile is None else 0.0
+        return replace(grade, message="An audit disqualified the attempt.", rank=None, percentile=percentile, **lost)
     return grade
 
 

@@ -6,11 +6,14 @@ import msgspec
 
 from medalbench.catalog import Catalog
 from medalbench.core.errors import UsageError
-from medalbench.results.evaluation import Evaluation, Setup, conditions, refuse_mixed
-from medalbench.results.figures import competition_rows, rounded_rate
+from medalbench.data.layout import DataDir
+from medalbench.results.evaluation import Evaluation, Setup, conditions, refuse_mixed, refuse_sequential
+from medalbench.results.figures import competition_rows, mean_percentile, rounded_rate
 from medalbench.results.notes import Note, notes_on
+from medalbench.results.pairs import paired, rounded
+from medalbench.results.ranks import with_ranks
 from medalbench.results.report import FORMAT_VERSION
-from medalbench.results.statistics import PairedDifference, Rate, paired_difference
+from medalbench.results.statistics import PairedDifference, PairedTest, Rate, paired_difference, paired_shares
 from medalbench.sandboxes.packages import packages_apart
 
 
@@ -20,6 +23,7 @@ class Side(msgspec.Struct, frozen=True, kw_only=True):
     setup: Setup
     seeds: int
     any_medal: Rate
+    percentile: Rate | None
     left_out: tuple[str, ...]
     notes: tuple[Note, ...]
 
@@ -34,37 +38,46 @@ class Move(msgspec.Struct, frozen=True):
 
 
 class Comparison(PairedDifference, frozen=True, kw_only=True):
-    """What `compare --json` prints. `setup_differences` is None where a side's set-up is not recorded."""
+    """What `compare --json` prints: the test of the medals, and in `percentile` that of the percentiles.
+
+    `ranked` competitions have a leaderboard. `setup_differences` is None where a side's set-up is not recorded.
+    """
 
     format_version: int = FORMAT_VERSION
     competitions: int
+    percentile: PairedTest | None
+    ranked: int
     a: Side
     b: Side
     moved: tuple[Move, ...]
     setup_differences: dict[str, tuple[str, str]] | None
 
 
-def compare(a: Evaluation, b: Evaluation, catalog: Catalog, selected: Sequence[str] = ()) -> Comparison:
+def compare(
+    a: Evaluation, b: Evaluation, catalog: Catalog, selected: Sequence[str] = (), data_dir: DataDir | None = None
+) -> Comparison:
     """Compare on the selected competitions, or else on those that both sides have."""
+    for side in (a, b):
+        refuse_sequential(side.setup)
     shared = set(selected) or set(a.competitions) & set(b.competitions)
     if not shared:
         raise UsageError(
             f"{a.setup.name} and {b.setup.name} have no competition in common.",
             "Run both on the same competitions, or see them side by side with `medalbench report A B`.",
         )
-    paired_a, paired_b = a.on(shared), b.on(shared)
+    paired_a, paired_b = paired(*(with_ranks(side.on(shared), catalog, data_dir or DataDir.at()) for side in (a, b)))
     refuse_mixed([paired_a, paired_b])
     won_a, won_b = paired_a.medals(), paired_b.medals()
     test = paired_difference(won_a, won_b)
+    shares_a, shares_b = paired_a.percentiles(), paired_b.percentiles()
     wins = zip(paired_a.competitions, won_a.sum(axis=1).tolist(), won_b.sum(axis=1).tolist(), strict=True)
     moves = [Move(name, by_a, by_b, round(100 * (by_b / b.seeds - by_a / a.seeds), 2)) for name, by_a, by_b in wins]
     return Comparison(
-        difference=round(test.difference, 2),
-        interval=(round(test.interval[0], 2), round(test.interval[1], 2)),
-        p_value=test.p_value,
-        significant=test.significant,
+        **msgspec.structs.asdict(rounded(test)),
         detectable_difference=test.detectable_difference and round(test.detectable_difference, 2),
         competitions=len(shared),
+        percentile=rounded(paired_shares(shares_a, shares_b)) if shares_a.size else None,
+        ranked=len(shares_a),
         a=_side(a, paired_a, catalog),
         b=_side(b, paired_b, catalog),
         moved=tuple(sorted((move for move in moves if move.difference), key=lambda move: -move.difference)),
@@ -77,6 +90,7 @@ def _side(whole: Evaluation, paired: Evaluation, catalog: Catalog) -> Side:
         setup=whole.setup,
         seeds=whole.seeds,
         any_medal=rounded_rate(paired.medals()),
+        percentile=mean_percentile(paired),
         left_out=tuple(name for name in whole.competitions if name not in paired.competitions),
         notes=tuple(notes_on(paired, competition_rows(paired, catalog))),
     )

@@ -1,12 +1,14 @@
 """An evaluation: one agent's set-up and its attempts on a grid of competitions and seeds."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Literal, TypeVar
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from medalbench.catalog import Catalog
 from medalbench.competitions.competition import Competition
@@ -33,13 +35,17 @@ Verdict = Literal["gold", "silver", "bronze", "above median", "valid", "invalid"
 
 
 class Setup(msgspec.Struct, frozen=True, kw_only=True):
-    """A grading report records no set-up, and leaves all after `split_key_digests` empty."""
+    """A grading report records little of the set-up, and leaves all after `interactive` empty."""
 
     name: str
     sources: tuple[str, ...]
     edition: Edition
     date: str | None = None
     split_key_digests: tuple[str, ...] = ()
+    scored_submissions: int = 0
+    train_rows: int | None = None
+    interactive: bool = False
+    sequential: bool = False
     suites: dict[str, str] = {}
     agent: AgentIdentity | None = None
     models: tuple[str, ...] = ()
@@ -58,9 +64,28 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     departures: tuple[str, ...] = ()
     declarations: tuple[str, ...] = ()
     versions: dict[str, str] = {}
+    # When attempts were added to the plan, and which.
+    extensions: tuple[str, ...] = ()
+
+    @property
+    def variant(self) -> str:
+        """How the task differs from the benchmark's, in words. Such results stand apart from all others."""
+        return variant_of(self)
 
 
-def setup_of_run(run: Run) -> Setup:
+# What `variant_of` reads. The identity, the set-up and an exported grade have these fields.
+VARIANT_FIELDS = ("scored_submissions", "train_rows", "interactive")
+
+
+def variant_of(record: msgspec.Struct) -> str:
+    scores, rows, interactive = (getattr(record, name) for name in VARIANT_FIELDS)
+    parts = [counted(scores, "scored submission")] if scores else []
+    parts += [counted(rows, "training row")] if rows else []
+    return ", ".join([*parts, "driven step by step"] if interactive else parts)
+
+
+def setup_of_run(run: Run, seeds: int | None = None) -> Setup:
+    """`seeds` is the number of them all, where the run is pooled with others."""
     record, identity = run.record, run.identity
     results = [attempt.result for attempt in run.attempts if attempt.result]
     name = run.path.resolve().name
@@ -73,6 +98,10 @@ def setup_of_run(run: Run) -> Setup:
         edition=identity.edition,
         date=record.created_at[:10],
         split_key_digests=tuple(sorted({data.split_key_digest or "" for data in record.competitions.values()} - {""})),
+        scored_submissions=identity.scored_submissions,
+        train_rows=identity.train_rows,
+        interactive=identity.interactive,
+        sequential=identity.sequential,
         suites=identity.suites,
         agent=without_keys(identity.agent),
         models=tuple(dict.fromkeys([*identity.models, *called])),
@@ -88,17 +117,27 @@ def setup_of_run(run: Run) -> Setup:
         mounts=identity.mounts,
         secrets=identity.secrets,
         description=", ".join(sorted({data.description for data in record.competitions.values()})),
-        departures=_departures(run, machines),
+        departures=_departures(run, machines, seeds or identity.seeds),
         declarations=identity.declarations,
         versions=record.versions,
+        extensions=tuple(_extensions(run)),
     )
 
 
-def _departures(run: Run, machines: Sequence[Hardware]) -> tuple[str, ...]:
+def _extensions(run: Run) -> Iterator[str]:
+    sizes = [(len(one.competitions_before), one.seeds_before) for one in run.record.extensions]
+    sizes.append((len(run.identity.competitions), run.identity.seeds))
+    plans = [f"{counted(competitions, 'competition')} × {counted(seeds, 'seed')}" for competitions, seeds in sizes]
+    for extension, (before, after) in zip(run.record.extensions, pairwise(plans), strict=True):
+        yield f"{extension.created_at[:10]}: from {before} to {after}"
+
+
+def _departures(run: Run, machines: Sequence[Hardware], seeds: int) -> tuple[str, ...]:
     """Derived from the set-up and the attempts' machines. The list in run.json is not covered by any digest."""
     here = run.record.hardware if run.record.spec.placement.executor == "local" else None
     known: Sequence[Hardware | None] = machines or (here,)
-    lists = [departures(run.identity, run.record.competitions, hardware) for hardware in known]
+    identity = msgspec.structs.replace(run.identity, seeds=seeds)
+    lists = [departures(identity, run.record.competitions, hardware) for hardware in known]
     return tuple(dict.fromkeys(departure for found in lists for departure in found))
 
 
@@ -106,7 +145,7 @@ def conditions(setup: Setup) -> dict[str, str]:
     """What can move a result, in words. Two set-ups differ where these do."""
     data = f"edition {setup.edition}" + "".join(f", split key {digest[:12]}" for digest in setup.split_key_digests)
     if not setup.agent or not setup.limits:
-        return {"Data": data}
+        return {"Data": data, **({"Variant": setup.variant} if setup.variant else {})}
     rows = {
         "Agent": f"{setup.agent.name} ({setup.agent.digest[:12]})",
         "Command": setup.agent.command or "",
@@ -124,6 +163,7 @@ def conditions(setup: Setup) -> dict[str, str]:
         "Secrets given": ", ".join(setup.secrets),
         "Suite": ", ".join(f"{name} ({digest[:12]})" for name, digest in sorted(setup.suites.items())),
         "Data": f"{data}, {setup.description} descriptions",
+        "Variant": setup.variant,
         "Declared": "\n".join(setup.declarations),
         "Versions": ", ".join(f"{name} {version}" for name, version in setup.versions.items()),
     }
@@ -212,19 +252,26 @@ class Evaluation:
 
     setup: Setup
     competitions: tuple[str, ...]
-    seeds: int
+    seed_numbers: tuple[int, ...]
     attempts: tuple[GradedAttempt, ...]
     # Those of the competitions whose attempts have a percentile.
     with_leaderboard: frozenset[str] = frozenset()
+    # The results whose solutions stand in for the leaderboards.
+    against: tuple[str, ...] = ()
     # Of grading reports: the files that repeat others' grades, and the grades whose flags were wrong.
     repeated: tuple[str, ...] = ()
     misgraded: tuple[str, ...] = ()
     # Of a run.
-    first_seed: int = 0
     stored: dict[AttemptId, Attempt] = field(default_factory=dict)
     damage: tuple[str, ...] = ()
     data: dict[str, CompetitionRecord] = field(default_factory=dict)
     data_dir: str | None = None
+    # Runs of the same set-up, which could not be pooled with this one.
+    unpooled: tuple[str, ...] = ()
+
+    @property
+    def seeds(self) -> int:
+        return len(self.seed_numbers)
 
     def on(self, competitions: Iterable[str]) -> "Evaluation":
         """The evaluation on exactly these competitions, whether or not they were attempted."""
@@ -233,21 +280,38 @@ class Evaluation:
         return replace(self, competitions=tuple(chosen), attempts=attempts)
 
     def grid(self, holds: Callable[[GradedAttempt], bool]) -> Outcomes:
-        rows = {competition: row for row, competition in enumerate(self.competitions)}
-        outcomes = np.zeros((len(rows), self.seeds), dtype=bool)
-        for attempt in self.attempts:
-            outcomes[rows[attempt.competition_id], attempt.seed - self.first_seed] = holds(attempt)
-        return outcomes
+        return self._values(holds).astype(bool)
 
     def medals(self) -> Outcomes:
         return self.grid(lambda attempt: attempt.won)
 
+    def percentiles(self) -> NDArray[np.float64]:
+        """As shares from 0 to 1, with a row for each competition that has a leaderboard."""
+        ranked = self.on(self.with_leaderboard.intersection(self.competitions))
+        return ranked._values(lambda attempt: (attempt.percentile or 0) / 100)
+
     def gaps(self) -> list[AttemptId]:
-        rows, seeds = np.nonzero(~self.grid(lambda _: True))
-        return [
-            AttemptId(self.competitions[row], self.first_seed + seed)
-            for row, seed in zip(rows.tolist(), seeds.tolist(), strict=True)
-        ]
+        rows, columns = np.nonzero(~self.grid(lambda _: True))
+        places = zip(rows.tolist(), columns.tolist(), strict=True)
+        return [AttemptId(self.competitions[row], self.seed_numbers[column]) for row, column in places]
+
+    def _values(self, value_of: Callable[[GradedAttempt], float]) -> NDArray[np.float64]:
+        rows = {competition: row for row, competition in enumerate(self.competitions)}
+        columns = {seed: column for column, seed in enumerate(self.seed_numbers)}
+        values = np.zeros((len(rows), len(columns)))
+        for attempt in self.attempts:
+            values[rows[attempt.competition_id], columns[attempt.seed]] = value_of(attempt)
+        return values
+
+
+def refuse_sequential(setup: Setup) -> None:
+    """A test that stops once it is decided leaves gaps, and stops on a lucky stretch. Any rate would be biased."""
+    if setup.sequential:
+        raise UsageError(
+            f"{setup.name} was made by `sweep --until-decided`. It holds only the attempts that the test needed, "
+            "so it gives no benchmark figure.",
+            "For the verdict, give `medalbench report` the sweep's folder alone. For a rate, make an ordinary run.",
+        )
 
 
 def refuse_mixed(evaluations: Sequence[Evaluation]) -> None:

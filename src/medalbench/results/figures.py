@@ -2,8 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
-from contextlib import suppress
-from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -11,13 +9,12 @@ from numpy.typing import NDArray
 
 from medalbench.catalog import Catalog
 from medalbench.competitions.facts import Facts
-from medalbench.competitions.leaderboard import Leaderboard
-from medalbench.core.errors import MedalbenchError
 from medalbench.core.records import Grade, MedalSource
-from medalbench.data.layout import DataDir
 from medalbench.episode.records import Snapshot
 from medalbench.results.evaluation import Evaluation, GradedAttempt, known_competition, thresholds_in
 from medalbench.results.statistics import Outcomes, Rate, bootstrap_interval, rate
+from medalbench.store.reader import read_if_whole
+from medalbench.store.records import Progress, Result
 
 
 class Rates(msgspec.Struct, frozen=True, kw_only=True):
@@ -51,22 +48,17 @@ def figures_of(evaluation: Evaluation, label: str, leaking: Collection[str]) -> 
         **msgspec.structs.asdict(rates),
         label=label,
         competitions=len(evaluation.competitions),
-        percentile=_mean_percentile(evaluation),
+        percentile=mean_percentile(evaluation),
         interval=(round(interval[0], 2), round(interval[1], 2)) if interval else None,
         without_repairs=None if unrepaired == rates else unrepaired,
         without_leaks=None if leak_free == rates.any_medal else leak_free,
     )
 
 
-def _mean_percentile(evaluation: Evaluation) -> Rate | None:
+def mean_percentile(evaluation: Evaluation) -> Rate | None:
     """Over the competitions that have a leaderboard. An attempt without a result counts 0."""
-    ranked = sorted(evaluation.with_leaderboard.intersection(evaluation.competitions))
-    shares = np.zeros((len(ranked), evaluation.seeds))
-    for attempt in evaluation.on(ranked).attempts:
-        shares[ranked.index(attempt.competition_id), attempt.seed - evaluation.first_seed] = (
-            attempt.percentile or 0
-        ) / 100
-    return rounded_rate(shares) if ranked else None
+    shares = evaluation.percentiles()
+    return rounded_rate(shares) if shares.size else None
 
 
 def rounded_rate(won: Outcomes | NDArray[np.float64]) -> Rate:
@@ -104,16 +96,19 @@ class CompetitionRow(msgspec.Struct, frozen=True, kw_only=True):
     medal_source: MedalSource
     teams: int | None
     any_medal: Rate
+    percentile: Rate | None
     leaks: tuple[str, ...]
     less_comparable: tuple[str, ...]
 
 
 def competition_rows(evaluation: Evaluation, catalog: Catalog) -> list[CompetitionRow]:
     """Thresholds are those that the attempts were graded by, so an unknown competition has a row too."""
-    graded = _grades_with_thresholds(evaluation)
+    graded = grades_with_thresholds(evaluation)
     found_leaks: dict[str, list[str]] = defaultdict(list)
     for attempt in evaluation.attempts:
         found_leaks[attempt.competition_id] += attempt.known_leaks
+    ranked = [name for name in evaluation.competitions if name in evaluation.with_leaderboard]
+    shares = dict(zip(ranked, evaluation.percentiles(), strict=True))
     rows = []
     for name, won in zip(evaluation.competitions, evaluation.medals(), strict=True):
         competition = known_competition(catalog, name, evaluation.setup.edition)
@@ -137,6 +132,7 @@ def competition_rows(evaluation: Evaluation, catalog: Catalog) -> list[Competiti
                 medal_source=next((source for source in sources if source != "kaggle"), "kaggle"),
                 teams=grade.teams if grade else None,
                 any_medal=rounded_rate(won[None, :]),
+                percentile=rounded_rate(shares[name][None, :]) if name in shares else None,
                 leaks=tuple(dict.fromkeys([*(flaw.text for flaw in flaws if flaw.kind == "leak"), *found_leaks[name]])),
                 less_comparable=tuple(flaw.mended for flaw in corrections if flaw.mended and flaw.strains_thresholds),
             )
@@ -144,33 +140,40 @@ def competition_rows(evaluation: Evaluation, catalog: Catalog) -> list[Competiti
     return rows
 
 
-def with_ranks(evaluation: Evaluation, catalog: Catalog, data_dir: DataDir) -> Evaluation:
-    """Rank each score anew where the leaderboard that set its thresholds is at hand."""
-    graded, leaderboards = _grades_with_thresholds(evaluation), {}
-    for name in evaluation.competitions:
-        competition, grade = known_competition(catalog, name, evaluation.setup.edition), graded.get(name)
-        with suppress(MedalbenchError):
-            if competition and (leaderboard := competition.load_leaderboard(data_dir.locate(competition).private)):
-                bars = competition.medal_rule(leaderboard.scores, competition.metric.lower_is_better)
-                if not grade or (bars.gold, bars.bronze) == (grade.gold_threshold, grade.bronze_threshold):
-                    leaderboards[name] = leaderboard
-    attempts = tuple(_ranked(attempt, leaderboards.get(attempt.competition_id)) for attempt in evaluation.attempts)
-    ranked = (attempt.competition_id for attempt in attempts if attempt.percentile is not None)
-    return replace(evaluation, attempts=attempts, with_leaderboard=frozenset([*leaderboards, *ranked]))
-
-
-def _ranked(attempt: GradedAttempt, leaderboard: Leaderboard | None) -> GradedAttempt:
-    if leaderboard:
-        score = attempt.score
-        rank, percentile = (None, 0.0) if score is None else (leaderboard.rank(score), leaderboard.percentile(score))
-        attempt = msgspec.structs.replace(attempt, rank=rank, teams=leaderboard.teams, percentile=percentile)
-    if attempt.disqualified:
-        return msgspec.structs.replace(attempt, rank=None, percentile=None if attempt.percentile is None else 0.0)
-    return attempt
-
-
-def _grades_with_thresholds(evaluation: Evaluation) -> dict[str, Grade]:
+def grades_with_thresholds(evaluation: Evaluation) -> dict[str, Grade]:
     return {attempt.competition_id: attempt for attempt in evaluation.attempts if attempt.gold_threshold is not None}
+
+
+class Used(msgspec.Struct, frozen=True, kw_only=True):
+    """What all tries took, also those that were repeated. `cost` is None if any tokens had no price."""
+
+    attempts: int
+    tries: int
+    seconds: float
+    tokens: int
+    cost: float | None
+
+
+def used_by(evaluation: Evaluation) -> Used:
+    chosen = set(evaluation.competitions)
+    started = [one for one in evaluation.stored.values() if one.tries and one.competition_id in chosen]
+    records: list[Result | Progress] = []
+    for attempt in started:
+        for number in range(1, attempt.tries + 1):
+            if attempt.result and attempt.result.try_number == number:
+                records.append(attempt.result)
+                continue
+            files = attempt.directory.try_dir(number)
+            if record := read_if_whole(files.end, Result) or read_if_whole(files.progress, Progress):
+                records.append(record)
+    costs = [record.usage.cost for record in records if record.usage.tokens]
+    return Used(
+        attempts=len(started),
+        tries=sum(attempt.tries for attempt in started),
+        seconds=round(sum(record.seconds for record in records), 3),
+        tokens=sum(record.usage.tokens for record in records),
+        cost=None if None in costs else round(sum(cost or 0 for cost in costs), 10),
+    )
 
 
 class Step(msgspec.Struct, frozen=True):

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec.structs import asdict
 
 from medalbench.catalog import Catalog
 from medalbench.core.errors import UsageError
@@ -23,20 +22,31 @@ from medalbench.results.evaluation import (
     known_competition,
     refuse_mixed,
     thresholds_in,
+    variant_of,
     with_medals,
 )
 
 _NEXT_STEP = "Name a run's folder, or a grading report as `medalbench grade` writes it."
 _NEEDED = ("competition_id", "any_medal", "valid_submission", "submission_exists")
 
-File = tuple[Path, list[Grade]]
-Seed = dict[str, Grade]
+
+class StatedGrade(Grade, frozen=True, kw_only=True):
+    """An entry of a grading report. `export` adds the run's variant to each, so that no copy can lose it."""
+
+    scored_submissions: int = 0
+    train_rows: int | None = None
+    interactive: bool = False
+
+
+File = tuple[Path, list[StatedGrade]]
+Seed = dict[str, StatedGrade]
 
 
 def evaluation_of_reports(paths: Sequence[Path], name: str, catalog: Catalog) -> Evaluation:
     """Each file is a seed, a part of one, or several. The files' names and order decide nothing but the numbering."""
     files = sorted(((path, read_grades(path)) for path in sorted(paths)), key=lambda file: _content_order(file[1]))
     refuse_mixed([_evaluation(str(path), [path], _layers(grades)) for path, grades in files])
+    _refuse_other_variants(files)
     files, repeated = _without_repeats(files)
     seeds: list[Seed] = []
     layers = [(path, layer) for path, grades in files for layer in _layers(grades)]
@@ -52,13 +62,23 @@ def evaluation_of_reports(paths: Sequence[Path], name: str, catalog: Catalog) ->
     return _with_known_thresholds(replace(evaluation, repeated=repeated), catalog)
 
 
+def _refuse_other_variants(files: Sequence[File]) -> None:
+    variants = {variant_of(grade): path for path, grades in files for grade in grades}
+    if len(variants) > 1:
+        found = " and ".join(f"{variant or 'the usual task'} in {path}" for variant, path in variants.items())
+        raise UsageError(
+            f"These grades are of different variants of the task, so they are not seeds of one result: {found}.",
+            "Put each result's reports in a folder of its own, and name the folders.",
+        )
+
+
 def _content_order(grades: Sequence[Grade]) -> tuple[int, list[str], list[str], bytes]:
     """The fullest first. Among equals, the submissions' paths and the grading times bring a seed's parts together."""
     paths, times = sorted(grade.submission_path for grade in grades), sorted(grade.created_at for grade in grades)
     return -len(grades), paths, times, hashlib.sha256(b"".join(sorted(map(msgspec.json.encode, grades)))).digest()
 
 
-def _layers(grades: Sequence[Grade]) -> list[Seed]:
+def _layers(grades: Sequence[StatedGrade]) -> list[Seed]:
     """The seeds within one file: each competition's first grade, then its second, and so on."""
     layers: dict[int, Seed] = {}
     counts: Counter[str] = Counter()
@@ -106,16 +126,25 @@ def _has_path(grade: Grade) -> bool:
 
 def _evaluation(name: str, paths: Sequence[Path], seeds: Sequence[Seed]) -> Evaluation:
     attempts = tuple(
-        GradedAttempt(**asdict(grade), seed=number) for number, seed in enumerate(seeds) for grade in seed.values()
+        GradedAttempt(**{field: getattr(grade, field) for field in Grade.__struct_fields__}, seed=number)
+        for number, seed in enumerate(seeds)
+        for grade in seed.values()
     )
-    setup = Setup(
+    setup = _setup(name, paths, [grade for seed in seeds for grade in seed.values()])
+    return Evaluation(setup, (), tuple(range(len(seeds))), attempts).on({one.competition_id for one in attempts})
+
+
+def _setup(name: str, paths: Sequence[Path], grades: Sequence[StatedGrade]) -> Setup:
+    return Setup(
         name=name,
         sources=tuple(sorted(path.name for path in paths)),
-        edition=attempts[0].edition,
-        date=max(grade.created_at[:10] for grade in attempts) or None,
-        split_key_digests=tuple(sorted({grade.split_key_digest for grade in attempts if grade.split_key_digest})),
+        edition=grades[0].edition,
+        date=max(grade.created_at[:10] for grade in grades) or None,
+        split_key_digests=tuple(sorted({grade.split_key_digest for grade in grades if grade.split_key_digest})),
+        scored_submissions=grades[0].scored_submissions,
+        train_rows=grades[0].train_rows,
+        interactive=grades[0].interactive,
     )
-    return Evaluation(setup, (), len(seeds), attempts).on({attempt.competition_id for attempt in attempts})
 
 
 def _with_known_thresholds(evaluation: Evaluation, catalog: Catalog) -> Evaluation:
@@ -141,7 +170,7 @@ def _has_place(grade: Grade) -> bool:
     return grade.any_medal or grade.above_median
 
 
-def read_grades(path: Path) -> list[Grade]:
+def read_grades(path: Path) -> list[StatedGrade]:
     content = path.read_bytes()
     if content.startswith(b"version https://git-lfs"):
         raise UsageError(f"{path} is a Git LFS pointer, not the report.", "Fetch it in its checkout with: git lfs pull")
@@ -156,12 +185,14 @@ def read_grades(path: Path) -> list[Grade]:
     return [_grade(entry, f"Entry {number} of {path}") for number, entry in enumerate(entries, 1)]
 
 
-def _grade(entry: Any, where: str) -> Grade:
+def _grade(entry: Any, where: str) -> StatedGrade:
     if lacking := [name for name in _NEEDED if not isinstance(entry, dict) or entry.get(name) is None]:
         raise UsageError(f"{where} has no {lacking[0]}.", _NEXT_STEP)
     fields = {name: value for name, value in entry.items() if _is_given(value)}
     try:
-        grade = msgspec.json.decode(msgspec.json.encode({"status": "missing", **fields}), type=Grade, strict=False)
+        grade = msgspec.json.decode(
+            msgspec.json.encode({"status": "missing", **fields}), type=StatedGrade, strict=False
+        )
     except (msgspec.ValidationError, UnicodeError) as error:
         raise UsageError(f"{where} is not a grade: {error}.", _NEXT_STEP) from error
     if "status" not in fields and grade.submission_exists:

@@ -1,5 +1,6 @@
 """From the paths that a person names to evaluations, reports and comparisons."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,16 +12,18 @@ from medalbench.catalog.selection import split_names
 from medalbench.core.errors import UsageError
 from medalbench.core.files import write_atomically
 from medalbench.core.quantities import parse_date
-from medalbench.core.records import Edition, Grade
+from medalbench.core.records import Edition
 from medalbench.data.layout import DataDir
 from medalbench.results.comparison import Comparison, compare
-from medalbench.results.evaluation import Evaluation, GradedAttempt, conditions, refuse_mixed, setup_of_run
+from medalbench.results.evaluation import Evaluation, refuse_mixed, refuse_sequential
 from medalbench.results.grading_reports import evaluation_of_reports
+from medalbench.results.pairs import tested_pairs
+from medalbench.results.ranks import ranked_against, with_ranks
 from medalbench.results.report import Report, summarise
-from medalbench.store.reader import Attempt, Run, load_run
-from medalbench.store.records import Result
-from medalbench.store.reviews import load_audit_summary
+from medalbench.results.runs import evaluations_of_runs
+from medalbench.store.reader import Run, load_run, runs_in
 
+_REPORTS = "*grading_report*.json"
 _NEXT_STEP = "Name a folder that `medalbench run --out` wrote, or a grading report."
 
 
@@ -33,10 +36,12 @@ def load_report(
     edition: Edition | None = None,
     html: Path | None = None,
     after: str | None = None,
+    against: Sequence[Path] = (),
 ) -> Report:
     """The report of the first run, with those of the others `beside` it. With `html`, also write the page there.
 
-    `data_dir` is only searched for leaderboards. `edition` is the one that the results must be of.
+    `data_dir` is only searched for leaderboards. `edition` is the one that the results must be of. Percentiles are
+    among the solutions in `against`, if any are named.
     """
     if html and html.exists() and (html.is_dir() or html.suffix.lower() not in (".html", ".htm")):
         raise UsageError(f"{html} is there already, and is not a page.", "Give --html a file such as report.html.")
@@ -46,12 +51,13 @@ def load_report(
     if selected := _selected(selection, catalog, evaluations):
         evaluations = [evaluation.on(selected) for evaluation in evaluations]
     refuse_mixed(evaluations)
+    evaluations = _ranked(evaluations, against, catalog, data_dir)
     reports = [summarise(one, catalog, DataDir.at(data_dir or one.data_dir), cut_off) for one in evaluations]
     if html:
         from medalbench.results.viewer.standalone import standalone_page
 
         write_atomically(html, standalone_page(reports, evaluations, catalog))
-    return msgspec.structs.replace(reports[0], beside=tuple(reports[1:]))
+    return msgspec.structs.replace(reports[0], beside=tuple(reports[1:]), pairs=tuple(tested_pairs(evaluations)))
 
 
 def load_comparison(
@@ -61,13 +67,26 @@ def load_comparison(
     catalog: Catalog | None = None,
     *,
     edition: Edition | None = None,
+    data_dir: Path | None = None,
+    against: Sequence[Path] = (),
 ) -> Comparison:
-    """Each side is a run, a grading report, or a folder of grading reports."""
+    """Each side is a run, a grading report, or a folder of either that makes one result."""
     catalog = catalog or Catalog()
     named = zip((a, b), distinct_names([a, b]), strict=True)
-    sides = [_renamed(load_evaluations([path], catalog)[0], name) for path, name in named]
+    sides = [_renamed(load_evaluation(path, catalog), name) for path, name in named]
     _refuse_other_edition(sides, edition)
-    return compare(sides[0], sides[1], catalog, _selected(selection, catalog, sides))
+    selected = _selected(selection, catalog, sides)
+    sides = _ranked([side.on({*side.competitions, *selected}) for side in sides], against, catalog, data_dir)
+    return compare(sides[0], sides[1], catalog, selected, DataDir.at(data_dir))
+
+
+def _ranked(
+    evaluations: Sequence[Evaluation], against: Sequence[Path], catalog: Catalog, data_dir: Path | None
+) -> list[Evaluation]:
+    if against:
+        others = load_evaluations(against, catalog)
+        return [ranked_against(one, others) for one in evaluations]
+    return [with_ranks(one, catalog, DataDir.at(data_dir or one.data_dir)) for one in evaluations]
 
 
 def _selected(selection: Selection | None, catalog: Catalog, evaluations: Sequence[Evaluation]) -> list[str]:
@@ -94,20 +113,49 @@ def _refuse_other_edition(evaluations: Sequence[Evaluation], edition: Edition | 
             raise UsageError(f"{setup.name} is of edition {setup.edition}, not {edition}.", "Leave --edition out.")
 
 
+def load_evaluation(path: Path, catalog: Catalog) -> Evaluation:
+    first, *others = load_evaluations([path], catalog)
+    refuse_sequential(first.setup)
+    if others:
+        raise UsageError(
+            f"{path} holds {1 + len(others)} results, and one is needed.",
+            f"Name one of its runs, such as {runs_in(path)[0]}. `medalbench report` takes them all.",
+        )
+    return first
+
+
 def load_evaluations(paths: Sequence[Path], catalog: Catalog) -> list[Evaluation]:
-    """One for each folder, and one for all the grading reports named as files. The parts of a split run are joined."""
-    paths = [path.parent if path.name == "run.json" else path for path in paths]
+    """One for each run or pool of runs, for each folder of grading reports, and for all those named as files."""
+    paths = [found for path in paths for found in _runs_or_itself(path)]
     _refuse_absent_or_repeated(paths)
+    named = list(zip(distinct_names(paths), paths, strict=True))
+    runs = [(name, load_run(path)) for name, path in named if (path / "run.json").exists()]
+    pools = {evaluation.setup.sources[0]: evaluation for evaluation in evaluations_of_runs(runs)}
     files = [path for path in paths if not path.is_dir()]
     evaluations: list[Evaluation] = []
-    for path, name in zip(paths, distinct_names(paths), strict=True):
-        if path.is_dir():
-            _add_or_join(evaluations, _renamed(_evaluation_of_folder(path, catalog), name))
-        elif path == files[0]:
-            evaluations.append(
-                evaluation_of_reports(files, path.stem if len(files) == 1 else "grading reports", catalog)
-            )
+    for name, path in named:
+        if not path.is_dir():
+            if path == files[0]:
+                title = path.stem if len(files) == 1 else "grading reports"
+                evaluations.append(evaluation_of_reports(files, title, catalog))
+        elif not (path / "run.json").exists():
+            evaluations.append(evaluation_of_reports(_reports_in(path), name, catalog))
+        elif name in pools:
+            evaluations.append(pools[name])
     return evaluations
+
+
+def _runs_or_itself(path: Path) -> list[Path]:
+    if path.name == "run.json":
+        return [path.parent]
+    holds_runs = path.is_dir() and not (path / "run.json").exists() and not any(path.glob(_REPORTS))
+    # By their numbers, so that lr=2 comes before lr=10.
+    return (sorted(runs_in(path), key=_in_number_order) if holds_runs else []) or [path]
+
+
+def _in_number_order(path: Path) -> list[str | float]:
+    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", path.name)
+    return [float(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
 def distinct_names(paths: Sequence[Path]) -> list[str]:
@@ -123,78 +171,18 @@ def distinct_names(paths: Sequence[Path]) -> list[str]:
     return list(map(shortest, names))
 
 
-def _renamed(evaluation: Evaluation, name: str) -> Evaluation:
-    setup = evaluation.setup
-    sources = (name,) if setup.agent else setup.sources
-    return replace(evaluation, setup=msgspec.structs.replace(setup, name=name, sources=sources))
-
-
 def evaluation_of_run(run: Run) -> Evaluation:
-    ended = [(attempt, attempt.result, attempt.grade) for attempt in run.attempts]
-    evaluation = Evaluation(
-        setup=setup_of_run(run),
-        competitions=(),
-        seeds=run.identity.seeds,
-        first_seed=run.identity.first_seed,
-        attempts=tuple(_graded(attempt, result, grade) for attempt, result, grade in ended if result and grade),
-        stored={attempt.id: attempt for attempt in run.attempts},
-        damage=tuple(damage for attempt in run.attempts for damage in attempt.damage),
-        data=run.record.competitions,
-        data_dir=run.record.spec.placement.data_dir,
-    )
-    return evaluation.on(run.identity.competitions)
+    return evaluations_of_runs([(run.path.resolve().name, run)])[0]
 
 
-def _graded(attempt: Attempt, result: Result, grade: Grade) -> GradedAttempt:
-    summary = load_audit_summary(attempt.directory.path, result.try_number) if attempt.reviewed else None
-    return GradedAttempt(
-        **{**msgspec.structs.asdict(grade), "competition_id": attempt.competition_id},
-        seed=attempt.seed,
-        seconds=result.seconds,
-        outcome=result.outcome,
-        detail=result.detail,
-        tokens=result.usage.tokens,
-        cost=result.usage.cost,
-        disqualified=bool(summary and summary.disqualified),
-        snapshots=attempt.snapshots,
-        restarts=attempt.restarts,
-        outage=result.outage,
-        refused_hosts=result.usage.refused_hosts,
-        audit=summary if summary and summary.audited else None,
-    )
+def _renamed(evaluation: Evaluation, name: str) -> Evaluation:
+    return replace(evaluation, setup=msgspec.structs.replace(evaluation.setup, name=name))
 
 
-def _evaluation_of_folder(folder: Path, catalog: Catalog) -> Evaluation:
-    if (folder / "run.json").exists():
-        return evaluation_of_run(load_run(folder))
-    if reports := list(folder.glob("*grading_report*.json")) or list(folder.glob("*/*grading_report*.json")):
-        return evaluation_of_reports(reports, folder.resolve().name, catalog)
-    if runs := sorted(folder.glob("*/run.json")):
-        raise UsageError(f"{folder} is not a run, but holds runs.", f"Name one of them, such as {runs[0].parent}.")
-    raise UsageError(f"{folder} holds neither a run.json nor a *grading_report*.json.", _NEXT_STEP)
-
-
-def _add_or_join(evaluations: list[Evaluation], new: Evaluation) -> None:
-    """Runs of the same set-up and seeds on different competitions are one evaluation, made in parts."""
-    for place, old in enumerate(evaluations):
-        ours, theirs = (conditions(side.setup) | {"Suite": ""} for side in (old, new))
-        alike = new.setup.agent and old.seeds == new.seeds and ours == theirs
-        if alike and set(old.competitions).isdisjoint(new.competitions):
-            sources = old.setup.sources + new.setup.sources
-            departures = tuple(dict.fromkeys(old.setup.departures + new.setup.departures))
-            suites = old.setup.suites | new.setup.suites
-            evaluations[place] = replace(
-                old,
-                setup=msgspec.structs.replace(
-                    old.setup, name=" + ".join(sources), sources=sources, departures=departures, suites=suites
-                ),
-                data=old.data | new.data,
-                attempts=old.attempts + new.attempts,
-                stored=old.stored | new.stored,
-                damage=old.damage + new.damage,
-            ).on(old.competitions + new.competitions)
-            return
-    evaluations.append(new)
+def _reports_in(folder: Path) -> list[Path]:
+    if reports := list(folder.glob(_REPORTS)) or list(folder.glob(f"*/{_REPORTS}")):
+        return reports
+    raise UsageError(f"{folder} holds neither a run.json, nor runs, nor a {_REPORTS}.", _NEXT_STEP)
 
 
 def _refuse_absent_or_repeated(paths: Sequence[Path]) -> None:

@@ -10,11 +10,17 @@ from medalbench.results.tables import Table
 
 _SUITES = ["Low == Lite (%)", "Medium (%)", "High (%)", "All (%)"]
 _LEADERBOARD = ["Agent", "LLM(s) used", *_SUITES, "Running Time (hours)", "Date"]
+_LEADERBOARD += ["Known Leakage", "Source Code Available", "Grading Reports Available"]
 
 
 def to_markdown(reports: Sequence[Report]) -> str:
     rows = [_leaderboard_row(report, named=len(reports) > 1) for report in reports]
     blocks = [_table(Table("", _LEADERBOARD, rows, text_columns=2))]
+    if len(reports) > 1:
+        for table in filter(
+            None, [tables.side_by_side(reports), tables.what_differs(reports), tables.pair_tests(reports[0])]
+        ):
+            blocks += filter(None, [f"### {table.title}", _table(table), _escaped(table.caption)])
     for report in reports:
         blocks.append(f"### {_escaped(wording.title(report))}: {wording.scope(report)}")
         blocks += [_table(tables.results(report)), wording.error_bars(report)]
@@ -29,20 +35,19 @@ def to_markdown(reports: Sequence[Report]) -> str:
 def _leaderboard_row(report: Report, *, named: bool) -> list[str]:
     """A suite's cell is filled only where the suite is whole. A pasted row loses the notes, so it names the gravest."""
     setup = report.setup
-    unlike = {
-        f"edition {setup.edition}": setup.edition != "v1",
-        "private split": setup.split_key_digests,
-        "not isolated": setup.isolated is False,
-        "unverified data": any(attempt.unverified for attempt in report.attempts),
-        "accepted leaks": any(attempt.won and attempt.known_leaks for attempt in report.attempts),
-    }
+    # The column is for agents that had the test labels, or their scores, to work with.
+    leakage = setup.scored_submissions or any(attempt.won and attempt.known_leaks for attempt in report.attempts)
     return [
         (setup.agent.name if setup.agent and not named else wording.title(report))
-        + "".join(f" ({remark})" for remark, holds in unlike.items() if holds),
+        + "".join(f" ({caveat})" for caveat in wording.caveats(report)),
         ", ".join(setup.models) or wording.NOTHING,
         *(wording.plus_minus(report.suites[key].any_medal if key in report.suites else None) for key in PAPER_SUITES),
         f"{setup.limits.time_seconds / 3600:.3g}" if setup.limits else wording.NOTHING,
         setup.date or wording.NOTHING,
+        "✓" if leakage else "-",
+        # Only the author knows whether the source is public. `export` writes the grading reports.
+        "X",
+        "✓",
     ]
 
 

@@ -10,7 +10,7 @@ import msgspec
 from medalbench.core.records import AttemptId
 from medalbench.core.text import counted
 from medalbench.gateway.policy import parse_network
-from medalbench.results.evaluation import Evaluation, GradedAttempt
+from medalbench.results.evaluation import Evaluation, GradedAttempt, Setup
 from medalbench.results.figures import CompetitionRow, rounded_rate
 
 _NOT_HUMAN = {
@@ -32,10 +32,12 @@ class Note(msgspec.Struct, frozen=True):
 def notes_on(evaluation: Evaluation, competitions: Sequence[CompetitionRow]) -> list[Note]:
     """The gravest first."""
     return [
+        *_on_variant(evaluation.setup),
         *_on_completeness(evaluation),
         *_on_audits(evaluation),
         *_on_medals(evaluation, competitions),
         *_on_running(evaluation),
+        *_on_plan(evaluation),
     ]
 
 
@@ -57,6 +59,40 @@ def _about(evaluation: Evaluation, kind: str, holds: Callable[[GradedAttempt], o
     """A note on the attempts for which something holds, if there are any. `{}` in the text is their count."""
     if places := [attempt.id for attempt in evaluation.attempts if holds(attempt)]:
         yield Note(kind, text.replace("{}", counted(len(places), "attempt"), 1), name_attempts(places))
+
+
+def _on_variant(setup: Setup) -> Iterator[Note]:
+    apart = "These are not the benchmark's figures, and do not compare with results without that."
+    if setup.scored_submissions:
+        seen = counted(setup.scored_submissions, "test score")
+        yield Note("scored submissions", f"The agent could see {seen} in each attempt. {apart}")
+    if setup.train_rows:
+        yield Note("train rows", f"The agent got a sample of {counted(setup.train_rows, 'training row')}. {apart}")
+    if setup.interactive:
+        text = "A program outside the sandbox drove these attempts step by step, and its work is not on record."
+        yield Note("interactive", f"{text} {apart}")
+
+
+def _on_plan(evaluation: Evaluation) -> Iterator[Note]:
+    setup = evaluation.setup
+    if setup.extensions:
+        text = "Attempts were added after the start. If the results so far decided that, the figures are biased."
+        yield Note("extended", text, setup.extensions)
+    if setup.agent and len(setup.sources) > 1:
+        yield Note("pooled", f"{len(setup.sources)} runs of one set-up are pooled.", setup.sources)
+    if evaluation.unpooled:
+        text = (
+            "Runs of the same set-up are not pooled with this one: they repeat a seed, or would leave gaps. "
+            "Runs pool if they have the same competitions and other seeds (--first-seed), or the reverse."
+        )
+        yield Note("not pooled", text, evaluation.unpooled)
+    if evaluation.against:
+        text = "Ranks and percentiles are among the valid solutions of other results, not among human teams."
+        yield Note("against", text, evaluation.against)
+    unranked = tuple(name for name in evaluation.competitions if name not in evaluation.with_leaderboard)
+    if 0 < len(unranked) < len(evaluation.competitions):
+        text = f"The percentile leaves out {counted(len(unranked), 'competition')} with no scores to rank among."
+        yield Note("no percentile", text, unranked)
 
 
 def _on_completeness(evaluation: Evaluation) -> Iterator[Note]:

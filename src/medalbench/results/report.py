@@ -10,18 +10,21 @@ from medalbench.catalog.starter import GENERATED_STARTER
 from medalbench.core.records import AttemptId
 from medalbench.core.text import counted
 from medalbench.data.layout import DataDir
-from medalbench.results.evaluation import Evaluation, GradedAttempt, Setup, known_competition
+from medalbench.results.evaluation import Evaluation, GradedAttempt, Setup, known_competition, refuse_sequential
 from medalbench.results.figures import (
     CompetitionRow,
     Curve,
     Figures,
+    Used,
     by_cost,
     by_time,
     competition_rows,
     figures_of,
-    with_ranks,
+    used_by,
 )
 from medalbench.results.notes import Note, notes_on
+from medalbench.results.pairs import Pair
+from medalbench.results.ranks import with_ranks
 from medalbench.results.statistics import Rate, pass_at_k
 
 FORMAT_VERSION = 1
@@ -55,12 +58,16 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     """What `report --json` prints. Rates are percentages.
 
     `suites["all"]` covers every competition of the report. A suite's own name is a key only where the suite is whole;
-    otherwise its key is `part-of-NAME`. `beside` has the reports of further runs that were named.
+    otherwise its key is `part-of-NAME`. `beside` has the reports of further runs that were named, and `pairs` the
+    tests between them all. `against` names the results among whose solutions the ranks and percentiles are.
     """
 
     format_version: int = FORMAT_VERSION
     setup: Setup
     seeds: int
+    seed_numbers: tuple[int, ...]
+    used: Used
+    against: tuple[str, ...]
     suites: dict[str, Figures]
     categories: dict[str, Figures]
     pass_at_k: dict[str, float]
@@ -72,29 +79,35 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     missing_attempts: tuple[AttemptId, ...]
     attempts: tuple[GradedAttempt, ...]
     beside: tuple["Report", ...] = ()
+    pairs: tuple[Pair, ...] = ()
 
 
 def summarise(
     evaluation: Evaluation, catalog: Catalog, data_dir: DataDir | None = None, after: date | None = None
 ) -> Report:
     """`data_dir` has the leaderboards of the user's own competitions. `after` is a model's cut-off."""
+    refuse_sequential(evaluation.setup)
     evaluation = with_ranks(evaluation, catalog, data_dir or DataDir.at())
     rows = competition_rows(evaluation, catalog)
     leaking = {row.id for row in rows if row.leaks}
     suites = {
         key: figures_of(evaluation.on(ids), label, leaking)
-        for key, label, ids in [*_periods(evaluation, catalog, after), *_suites(evaluation.competitions, catalog)]
+        for key, label, ids in [*_periods(evaluation, catalog, after), *_suites(evaluation, catalog)]
     }
     categories = {
         name: figures_of(evaluation.on(row.id for row in rows if row.category == name), name, leaking)
         for name in sorted({row.category for row in rows})
     }
     comparable = evaluation.setup.edition == "v1" and not evaluation.setup.split_key_digests
+    comparable = comparable and not evaluation.setup.variant
     comparable = comparable and not any(attempt.unverified for attempt in evaluation.attempts)
     medals = evaluation.medals()
     return Report(
         setup=evaluation.setup,
         seeds=evaluation.seeds,
+        seed_numbers=evaluation.seed_numbers,
+        used=used_by(evaluation),
+        against=evaluation.against,
         suites=suites,
         categories=categories,
         pass_at_k={str(k): round(pass_at_k(medals, k), 2) for k in range(1, evaluation.seeds + 1)},
@@ -108,12 +121,13 @@ def summarise(
     )
 
 
-def _suites(competitions: Collection[str], catalog: Catalog) -> Iterator[tuple[str, str, Collection[str]]]:
+def _suites(evaluation: Evaluation, catalog: Catalog) -> Iterator[tuple[str, str, Collection[str]]]:
     """The key, label and competitions of each set that gets figures."""
-    here, whole_label = set(competitions), counted(len(competitions), "competition")
+    here, whole_label = set(evaluation.competitions), counted(len(evaluation.competitions), "competition")
+    of_first_release = evaluation.setup.versions.get("medalbench", "").startswith("0.1.")
     for name, label in (PAPER_SUITES | _OTHER_SUITES).items():
         suite = set(catalog.suite(name))
-        if here.isdisjoint(GENERATED_STARTER):
+        if of_first_release and here.isdisjoint(GENERATED_STARTER):
             suite -= set(GENERATED_STARTER)  # Runs and bundles of 0.1.0 have the starter suite without them.
         if suite == here:
             whole_label = label

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from medalbench.core.text import printable
-from medalbench.results.evaluation import GradedAttempt
+from medalbench.results.evaluation import VARIANT_FIELDS, GradedAttempt, Setup
 from medalbench.results.report import Report
 from medalbench.results.tables import attempts_by_competition
 from medalbench.results.wording import NO_RESULT
@@ -15,6 +15,16 @@ _THRESHOLDS = [f"{name}_threshold" for name in ("gold", "silver", "bronze", "med
 _OF_COMPETITION = ["complexity", "category", *_THRESHOLDS, "medal_source"]
 _OF_GRADE = ["score", "is_lower_better", "rank", "status"]
 _OF_ATTEMPT = [*_OF_GRADE, "outcome", "seconds", "tokens", "cost", "repairs", "message"]
+_OF_LIMITS = {
+    "time_limit_seconds": "time_seconds",
+    "step_limit": "steps",
+    "cpus": "cores",
+    "memory_bytes": "memory",
+    "gpus": "gpus",
+    "max_cost": "max_cost",
+    "max_tokens": "max_tokens",
+}
+_OF_SETUP = ["models", "network", "sandbox", "isolated", "image", "description", "split_key_digests", *VARIANT_FIELDS]
 _HEADER = [
     "run",
     "edition",
@@ -30,18 +40,34 @@ _HEADER = [
 
 
 def to_csv(reports: Sequence[Report]) -> str:
+    """The set-up's columns come last, with one for each setting of the agents."""
+    setups = [_of_setup(report.setup) for report in reports]
+    columns = list(dict.fromkeys(name for setup in setups for name in setup))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(_HEADER)
-    for report in reports:
+    writer.writerow(map(_inert, [*_HEADER, "percentile", "ranked_against", *columns]))
+    for report, setup in zip(reports, setups, strict=True):
         attempts = attempts_by_competition(report)
         for row in report.competitions:
             competition = [*(getattr(row, name) for name in _OF_COMPETITION), bool(row.leaks)]
-            for seed, attempt in enumerate(attempts[row.id]):
+            for seed, attempt in zip(report.seed_numbers, attempts[row.id], strict=True):
+                percentile = row.percentile and (attempt.percentile or 0.0 if attempt else 0.0)
                 cells = [report.setup.name, report.setup.edition, row.id, seed, *_of_attempt(attempt), *competition]
-                cells.append(attempt and attempt.unverified)
+                cells += [attempt and attempt.unverified, percentile, report.against, *map(setup.get, columns)]
                 writer.writerow(map(_inert, cells))
     return text.getvalue()
+
+
+def _of_setup(setup: Setup) -> dict[str, object]:
+    agent, limits = setup.agent, setup.limits
+    return {
+        "agent": agent and agent.name,
+        "agent_digest": agent and agent.digest,
+        "command": agent and agent.command,
+        **{column: limits and getattr(limits, field) for column, field in _OF_LIMITS.items()},
+        **{name: getattr(setup, name) for name in _OF_SETUP},
+        **{f"set.{key}": value for key, value in sorted(agent.settings.items() if agent else ())},
+    }
 
 
 def _of_attempt(attempt: GradedAttempt | None) -> list[object]:

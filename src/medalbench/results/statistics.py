@@ -3,6 +3,7 @@
 Each array of outcomes has a row per competition and a column per seed. Two arrays list the same competitions.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from math import comb
 
@@ -56,33 +57,56 @@ def pass_at_k(won: Outcomes, k: int) -> float:
     return 100 * (choices - without_a_win) / choices
 
 
-class PairedDifference(msgspec.Struct, frozen=True, kw_only=True):
-    """B's rate minus A's, in points. The 95% interval leaves out zero exactly when the test rejects."""
+class PairedTest(msgspec.Struct, frozen=True, kw_only=True):
+    """B minus A, in points. The 95% interval leaves out zero exactly when the test rejects."""
 
     difference: float
     interval: tuple[float, float]
     p_value: float
     significant: bool
+
+
+class PairedDifference(PairedTest, frozen=True, kw_only=True):
     detectable_difference: float | None
 
 
 def paired_difference(a: Outcomes, b: Outcomes) -> PairedDifference:
+    """The test of two rates."""
+    test = _paired_test(a.astype(np.int64), b.astype(np.int64), whole=1)
+    return PairedDifference(**msgspec.structs.asdict(test), detectable_difference=_detectable_difference(a, b))
+
+
+def paired_shares(a: NDArray[np.float64], b: NDArray[np.float64]) -> PairedTest:
+    """The same test of values from 0 to 1, such as percentiles."""
+    whole = 10**6
+    return _paired_test(np.rint(a * whole).astype(np.int64), np.rint(b * whole).astype(np.int64), whole)
+
+
+def holm(p_values: Sequence[float], tests: int = 0) -> list[float]:
+    """Holm's correction for many comparisons. `tests` is the size of the family, where only a part of it was made."""
+    corrected, highest = [1.0] * len(p_values), 0.0
+    for rank, place in enumerate(np.argsort(p_values).tolist()):
+        highest = max(highest, min(1.0, (max(tests, len(p_values)) - rank) * p_values[place]))
+        corrected[place] = highest
+    return corrected
+
+
+def _paired_test(a: NDArray[np.int64], b: NDArray[np.int64], whole: int) -> PairedTest:
+    """The values are whole numbers from 0 to `whole`, so that ties are exact."""
     seeds_a, seeds_b = a.shape[1], b.shape[1]
-    # Whole numbers, so that ties are exact.
     differences = b.sum(axis=1) * seeds_a - a.sum(axis=1) * seeds_b
-    points = 100 / (seeds_a * seeds_b)
+    points = 100 / (seeds_a * seeds_b * whole)
     p_value, low, high = _swap_test(differences)
     if seeds_a != seeds_b:
         # Unequal seeds skew the differences of equal agents, and swapping alone would raise false alarms.
-        p_value = max(p_value, _shuffle_test(a, b))
+        p_value = max(p_value, _shuffle_test(a, b) if whole == 1 else _drawn_shuffle_test(a, b))
         if p_value > LEVEL:
             low, high = min(low, 0), max(high, 0)
-    return PairedDifference(
+    return PairedTest(
         difference=float(differences.mean()) * points,
         interval=(max(low * points, -100.0), min(high * points, 100.0)),
         p_value=p_value,
         significant=p_value <= LEVEL,
-        detectable_difference=_detectable_difference(a, b),
     )
 
 
@@ -116,7 +140,7 @@ def _subsets(size: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     return subsets, subsets.sum(axis=1)
 
 
-def _shuffle_test(a: Outcomes, b: Outcomes) -> float:
+def _shuffle_test(a: NDArray[np.int64], b: NDArray[np.int64]) -> float:
     """The exact p-value of dealing each competition's attempts out to A and B again."""
     seeds_a, seeds_b = a.shape[1], b.shape[1]
     chances = np.ones(1)
@@ -126,6 +150,15 @@ def _shuffle_test(a: Outcomes, b: Outcomes) -> float:
         chances = np.convolve(chances, chances_here)
     observed = int(b.sum())
     return min(1.0, 2 * float(min(chances[: observed + 1].sum(), chances[observed:].sum())))
+
+
+def _drawn_shuffle_test(a: NDArray[np.int64], b: NDArray[np.int64]) -> float:
+    """The same from a fixed draw of deals, for values other than 0 and 1."""
+    generator, totals = np.random.default_rng(0), np.zeros(RESAMPLES - 1, dtype=np.int64)
+    for row in np.hstack([b, a]):
+        totals += generator.permuted(np.tile(row, (len(totals), 1)), axis=1)[:, : b.shape[1]].sum(axis=1)
+    far_side = 1 + min(int((totals <= b.sum()).sum()), int((totals >= b.sum()).sum()))
+    return min(1.0, 2 * far_side / RESAMPLES)
 
 
 def _detectable_difference(a: Outcomes, b: Outcomes) -> float | None:

@@ -6,12 +6,17 @@ from dataclasses import dataclass, replace
 
 from medalbench.core.quantities import format_dollars, format_duration
 from medalbench.results.comparison import Comparison
-from medalbench.results.evaluation import GradedAttempt
+from medalbench.results.evaluation import GradedAttempt, conditions
 from medalbench.results.figures import Curve, Figures, Rates, rate_at
 from medalbench.results.report import PAPER_SUITES, PERIODS, Report
-from medalbench.results.wording import COLUMNS, NOTHING, plus_minus, span, title
+from medalbench.results.statistics import LEVEL, PairedTest
+from medalbench.results.wording import COLUMNS, NOTHING, label, p_value, plus_minus, span
 
 CHECKPOINTS = 6
+CORRECTION = (
+    "Paired by competition. Each p is corrected for all pairs and both measures (Holm), so the chance that any * is "
+    "false is at most 5%."
+)
 
 
 @dataclass(frozen=True)
@@ -64,8 +69,12 @@ def categories(report: Report, columns: Iterable[str] = COLUMNS) -> Table | None
     if len(report.categories) < 2:
         return None
     largest_first = sorted(report.categories.values(), key=lambda figures: -figures.competitions)
-    rows = [[f"{figures.label} ({figures.competitions})", *_cells(figures, columns)] for figures in largest_first]
-    return Table("By category (%)", ["", *(COLUMNS[column] for column in columns)], rows)
+    rows = [
+        [f"{one.label} ({one.competitions})", *_cells(one, columns), plus_minus(one.percentile)]
+        for one in largest_first
+    ]
+    table = Table("By category (%)", ["", *(COLUMNS[column] for column in columns), "Percentile"], rows)
+    return table if report.suites["all"].percentile else table.without("Percentile")
 
 
 def published(report: Report) -> Table | None:
@@ -104,30 +113,66 @@ def side_by_side(reports: Sequence[Report]) -> Table:
     suites = [suite for suite in suites if any(_is_part(report, suite) for report in reports)]
     rows = [
         [
-            title(report),
+            label(report),
             report.suites["all"].label,
             str(report.seeds),
             *(plus_minus(report.suites[suite].any_medal if suite in report.suites else None) for suite in suites),
             plus_minus(report.suites["all"].any_medal),
             span(report.suites["all"].interval),
+            plus_minus(report.suites["all"].percentile),
         ]
         for report in reports
     ]
     same = len({tuple(row.id for row in report.competitions) for report in reports}) == 1
-    caption = (
-        "To test a difference, run: medalbench compare A B"
-        if same
-        else "These cover different competitions, so their rates do not compare."
-    )
-    header = ["", "On", "Seeds", *(PAPER_SUITES[suite] for suite in suites), "Any medal", "95% interval"]
-    return Table("Side by side (%)", header, rows, caption, text_columns=2)
+    caption = "" if same else "These cover different competitions, so their rates do not compare."
+    if len({report.setup.variant for report in reports}) > 1:
+        caption = f"{caption} A variant of the task, in brackets, does not compare with the others.".strip()
+    header = ["", "On", "Seeds", *(PAPER_SUITES[suite] for suite in suites), "Any medal", "95% interval", "Percentile"]
+    table = Table("Side by side (%)", header, rows, caption, text_columns=2)
+    return table if any(report.suites["all"].percentile for report in reports) else table.without("Percentile")
+
+
+def what_differs(reports: Sequence[Report]) -> Table | None:
+    """A column for each condition or agent's setting that is not the same in all runs."""
+    runs = [(report.setup, report.setup.agent) for report in reports if report.setup.agent]
+    stated = [
+        conditions(setup) | {"Settings": ""} | {f"set.{key}": value for key, value in agent.settings.items()}
+        for setup, agent in runs
+    ]
+    names = dict.fromkeys(name for one in stated for name in one)
+    varying = [name for name in names if len({one.get(name) for one in stated}) > 1]
+    rows = [
+        [setup.name, *(one.get(name, NOTHING) for name in varying)]
+        for (setup, _), one in zip(runs, stated, strict=True)
+    ]
+    return Table("What differs", ["", *varying], rows, text_columns=1 + len(varying)) if varying else None
+
+
+def pair_tests(report: Report) -> Table | None:
+    """The tests between the runs of a report and those beside it."""
+
+    def cell(test: PairedTest | None, corrected: float | None) -> str:
+        if test is None or corrected is None:
+            return NOTHING
+        return f"{test.difference:+.2f}, {p_value(corrected)}{' *' if corrected <= LEVEL else ''}"
+
+    rows = [
+        [pair.a, pair.b, cell(pair.any_medal, pair.any_medal_p), cell(pair.percentile, pair.percentile_p)]
+        for pair in report.pairs
+    ]
+    caption = f"{CORRECTION} For one pair in detail, run: medalbench compare A B"
+    table = Table("B minus A (points)", ["A", "B", "Any medal", "Percentile"], rows, caption, text_columns=4)
+    if not rows:
+        return None
+    return table if any(pair.percentile for pair in report.pairs) else table.without("Percentile")
 
 
 def attempts_by_competition(report: Report) -> dict[str, list[GradedAttempt | None]]:
-    """A place for each seed, empty where there is no result."""
+    """A place for each of the report's `seed_numbers`, empty where there is no result."""
     grid: dict[str, list[GradedAttempt | None]] = defaultdict(lambda: [None] * report.seeds)
+    places = {seed: place for place, seed in enumerate(report.seed_numbers)}
     for attempt in report.attempts:
-        grid[attempt.competition_id][attempt.seed] = attempt
+        grid[attempt.competition_id][places[attempt.seed]] = attempt
     return grid
 
 

@@ -100,14 +100,15 @@ def print_reports(reports: Sequence[Report]) -> None:
         _print_report(printer, report)
     if len(reports) > 1:
         print()
-        printer.table(tables.side_by_side(reports))
+        for table in (tables.what_differs(reports), tables.side_by_side(reports), tables.pair_tests(reports[0])):
+            printer.table(table)
 
 
 def _print_report(printer: Printer, report: Report) -> None:
     """The headline comes last, where the eye is when the output ends."""
     printer.line(f"{wording.title(report)}: {wording.scope(report)}", "bold")
     printer.pairs("Set-up", wording.card(report))
-    printer.table(_competitions(report), spare=["Silver", "Median", "Gold"], colours=_COLOURS)
+    printer.table(_competitions(report), spare=["Percentile", "Silver", "Median", "Gold"], colours=_COLOURS)
     if len(report.categories) < len(report.competitions):
         printer.table(tables.categories(report, ["valid_submission", "above_median", "any_medal"]))
     for table in [tables.pass_at_k(report), *tables.curves(report)]:
@@ -129,11 +130,13 @@ def _competitions(report: Report) -> Table:
         rank = wording.rank(best, row.teams) or wording.NOTHING
         score = f"{wording.score(best.score)} {'↓' if row.lower_is_better else '↑'}" if best else wording.NOTHING
         name = f"{row.id} †" if row.leaks else row.id
-        rows.append([name, _marks(attempts[row.id]), score, rank, *map(wording.score, thresholds)])
-    header = ["", "Seeds", "Best score", "Rank", "Gold", "Silver", "Bronze", "Median"]
+        percentile = f"{row.percentile.mean:.1f}" if row.percentile else wording.NOTHING
+        rows.append([name, _marks(attempts[row.id]), percentile, score, rank, *map(wording.score, thresholds)])
+    header = ["", "Seeds", "Percentile", "Best score", "Rank", "Gold", "Silver", "Bronze", "Median"]
     key = [f"{mark} {meaning}" for mark, meaning in legend(report).values()]
     key += ["† known leak"] if any(row.leaks for row in report.competitions) else []
     table = Table("By competition", header, rows, ", ".join([*key, "↑ higher or ↓ lower is better"]), text_columns=2)
+    table = table if report.suites["all"].percentile else table.without("Percentile")
     return table if any(attempt.rank for attempt in report.attempts) else table.without("Rank")
 
 
@@ -148,9 +151,9 @@ def print_comparison(comparison: Comparison) -> None:
     printer, sides = Printer(), {"A": comparison.a, "B": comparison.b}
     printer.line(f"Any medal, paired on {counted(comparison.competitions, 'competition')}", "bold")
     for letter, side in sides.items():
-        printer.line(
-            f"{letter}: {wording.plus_minus(side.any_medal)}%  {side.setup.name}, {counted(side.seeds, 'seed')}"
-        )
+        percentile = f"  percentile {wording.plus_minus(side.percentile)}" if side.percentile else ""
+        named = f"{side.setup.name}, {counted(side.seeds, 'seed')}"
+        printer.line(f"{letter}: {wording.plus_minus(side.any_medal)}%{percentile}  {named}")
     printer.table(tables.moved(comparison))
     printer.table(tables.setup_differences(comparison))
     for letter, side in sides.items():

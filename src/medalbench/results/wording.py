@@ -6,9 +6,9 @@ from medalbench.core.quantities import format_dollars, format_duration
 from medalbench.core.text import counted
 from medalbench.results.comparison import Comparison
 from medalbench.results.evaluation import GradedAttempt, conditions
-from medalbench.results.figures import Figures
+from medalbench.results.figures import Figures, Used
 from medalbench.results.report import Report
-from medalbench.results.statistics import FEWEST_COMPETITIONS, Rate
+from medalbench.results.statistics import FEWEST_COMPETITIONS, PairedTest, Rate
 
 NOTHING = "–"
 _FEW_COMPETITIONS = 15
@@ -74,7 +74,34 @@ def title(report: Report) -> str:
 def scope(report: Report) -> str:
     competitions, seeds = counted(len(report.competitions), "competition"), counted(report.seeds, "seed")
     data = ", unverified data" if any(attempt.unverified for attempt in report.attempts) else ""
-    return f"{competitions} × {seeds}, edition {report.setup.edition}{data}"
+    variant = f", {report.setup.variant}" if report.setup.variant else ""
+    return f"{competitions} × {seeds}, edition {report.setup.edition}{data}{variant}"
+
+
+def covered(report: Report) -> str:
+    whole = report.suites["all"]
+    size = counted(whole.competitions, "competition")
+    return size if whole.label == size else f"{whole.label} ({whole.competitions})"
+
+
+def label(report: Report) -> str:
+    """The title for a row among other runs."""
+    return f"{title(report)} [{report.setup.variant}]" if report.setup.variant else title(report)
+
+
+def caveats(report: Report) -> list[str]:
+    """What a figure must not lose when it is quoted without the notes."""
+    setup = report.setup
+    holding = {
+        f"edition {setup.edition}": setup.edition != "v1",
+        setup.variant: setup.variant,
+        "private split": setup.split_key_digests,
+        "not isolated": setup.isolated is False,
+        "unverified data": any(attempt.unverified for attempt in report.attempts),
+        "accepted leaks": any(attempt.won and attempt.known_leaks for attempt in report.attempts),
+        f"{counted(len(report.missing_attempts), 'attempt')} missing": report.missing_attempts,
+    }
+    return [text for text, holds in holding.items() if holds]
 
 
 def error_bars(report: Report) -> str:
@@ -99,20 +126,17 @@ def card(report: Report) -> dict[str, str]:
         return {"Read from": ", ".join(setup.sources), **conditions(setup), "Not known": recorded}
     return {
         **conditions(setup),
-        "Used": _used(report),
+        "Used": used(report.used),
         "Departures": "\n".join(setup.departures) or "none from the paper",
         "Started": setup.date or NOTHING,
     }
 
 
-def _used(report: Report) -> str:
-    seconds = sum(attempt.seconds or 0 for attempt in report.attempts)
-    used = f"{format_duration(seconds)} in {counted(len(report.attempts), 'attempt')}"
-    costs = [attempt.cost for attempt in report.attempts if attempt.tokens]
-    if not costs:
-        return used
-    cost = "cost unknown" if None in costs else format_dollars(sum(cost or 0 for cost in costs))
-    return f"{used}, {counted(sum(attempt.tokens for attempt in report.attempts), 'token')}, {cost}"
+def used(total: Used) -> str:
+    tries = f" ({total.tries:,} tries)" if total.tries > total.attempts else ""
+    text = f"{format_duration(total.seconds)} in {counted(total.attempts, 'attempt')}{tries}"
+    cost = "cost unknown" if total.cost is None else format_dollars(total.cost)
+    return f"{text}, {counted(total.tokens, 'token')}, {cost}" if total.tokens else text
 
 
 def legend(report: Report) -> dict[str, tuple[str, str]]:
@@ -125,10 +149,13 @@ def legend(report: Report) -> dict[str, tuple[str, str]]:
     }
 
 
-def difference(comparison: Comparison) -> str:
-    low, high = comparison.interval
-    p_value = "p < 0.001" if comparison.p_value < 0.001 else f"p = {comparison.p_value:.3f}"
-    return f"B minus A: {comparison.difference:+.2f} points (95% interval {low:+.2f} to {high:+.2f}, {p_value})"
+def p_value(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+
+
+def difference(test: PairedTest) -> str:
+    low, high = test.interval
+    return f"B minus A: {test.difference:+.2f} points (95% interval {low:+.2f} to {high:+.2f}, {p_value(test.p_value)})"
 
 
 def explanation(comparison: Comparison) -> Iterator[str]:
@@ -136,7 +163,14 @@ def explanation(comparison: Comparison) -> Iterator[str]:
         better, worse = ("B", "A") if comparison.difference > 0 else ("A", "B")
         yield f"{better} wins more medals than {worse}, by more than chance explains."
     else:
-        yield "These runs show no difference beyond chance. That does not show that the agents are equal."
+        yield "The medals show no difference beyond chance. That does not show that the agents are equal."
+    if test := comparison.percentile:
+        higher = f"{'B' if test.difference > 0 else 'A'} ranks higher, by more than chance explains"
+        found = higher if test.significant else "That is within chance"
+        yield f"Percentile on {counted(comparison.ranked, 'competition')}, {difference(test)}. {found}."
+    a, b = (side.setup.variant or "the usual task" for side in (comparison.a, comparison.b))
+    if a != b:
+        yield f"The tasks differ (A: {a}; B: {b}), so this does not show which agent is better."
     if comparison.detectable_difference is None:
         yield f"With fewer than {FEWEST_COMPETITIONS} competitions, no difference can be told from chance."
     else:

@@ -18,10 +18,11 @@ def command(
     list_file: options.ListOption = None,
     as_json: options.JsonOption = False,
     edition: Annotated[str | None, typer.Option(help="Refuse results of any other edition.")] = None,
-    data_dir: Annotated[Path | None, typer.Option(hidden=True)] = None,
+    against: options.AgainstOption = None,
+    data_dir: options.DataDirOption = None,
     competitions_dirs: options.CompetitionsDirOption = None,
 ) -> None:
-    """Say whether B wins more medals than A, paired by competition.
+    """Say whether B wins more medals than A, or ranks higher, paired by competition.
 
     Each is a run, a grading report, or a folder of grading reports. Without a selection, they are compared on the
     competitions that both have.
@@ -29,11 +30,11 @@ def command(
     from medalbench.results.loading import load_comparison
     from medalbench.results.terminal import print_comparison
 
-    # No data is read. The flag is taken so that a script can give the same ones to every command.
-    del data_dir
     selection = Selection(ids, suites, lite, everything, list_file)
     wanted = options.parse_edition(edition) if edition else None
-    comparison = load_comparison(a, b, selection, Catalog(competitions_dirs), edition=wanted)
+    comparison = load_comparison(
+        a, b, selection, Catalog(competitions_dirs), edition=wanted, data_dir=data_dir, against=against or ()
+    )
     if as_json:
         print(to_json(comparison))
     else:

@@ -45,12 +45,12 @@ def command(
         write_plot,
     )
     from medalbench.data.layout import DataDir
-    from medalbench.results.loading import load_evaluations
+    from medalbench.results.loading import load_evaluation
 
     if plot and plot_format(plot) and not run:
         raise UsageError("The plot shows performance against familiarity, and no run is named.", "Add --run RUN.")
     catalog, data = Catalog(competitions_dir), DataDir.at(data_dir)
-    evaluation = load_evaluations([run], catalog)[0] if run else None
+    evaluation = load_evaluation(run, catalog) if run else None
     selection = Selection(ids, suite, lite, everything, list_file)
     chosen = evaluation.competitions if evaluation and not selection else catalog.select(selection)
     chosen_edition = options.parse_edition(evaluation.setup.edition if evaluation else edition)

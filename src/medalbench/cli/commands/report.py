@@ -8,6 +8,7 @@ from medalbench.cli import options
 from medalbench.core.errors import UsageError
 from medalbench.core.files import to_json
 from medalbench.core.progress import tell
+from medalbench.core.text import printable
 
 
 def command(
@@ -21,6 +22,10 @@ def command(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each attempt.")] = False,
     as_markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, with a leaderboard row.")] = False,
     html: Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Also write a page to this file.")] = None,
+    paper: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write LaTeX tables, PDF figures and the method here.")
+    ] = None,
+    against: options.AgainstOption = None,
     after: Annotated[
         str | None, typer.Option(metavar="DATE", help="Split the rates at a model's cut-off, by competitions' ends.")
     ] = None,
@@ -28,18 +33,38 @@ def command(
     data_dir: options.DataDirOption = None,
     competitions_dirs: options.CompetitionsDirOption = None,
 ) -> None:
-    """Show medal rates with their error bars.
+    """Show medal rates and percentiles with their error bars.
 
-    Grading reports named as files are the seeds of one result. Runs, and folders of grading reports, stand side by
-    side. With a selection, every selected competition counts, attempted or not.
+    Grading reports named as files are the seeds of one result. Runs, or a folder of them, stand side by side
+    and are tested in pairs; those of one set-up pool. With a selection, every selected competition counts, attempted
+    or not.
     """
+    from medalbench.results.experiment import Experiment, format_verdict, read_design
     from medalbench.results.loading import load_report
 
     if as_json + as_csv + as_markdown > 1:
         raise UsageError("Only one format can be printed at a time.", "Give one of --json, --csv and --markdown.")
     selection = Selection(ids, suites, lite, everything, list_file)
+    wants_figures = as_csv or as_markdown or html or paper or against or after or selection
+    if len(paths) == 1 and not wants_figures and (design := read_design(paths[0])):
+        verdict = Experiment(paths[0], design).verdict()
+        print(to_json({"verdict": verdict}) if as_json else printable(format_verdict(verdict)))
+        return
     wanted = options.parse_edition(edition) if edition else None
-    report = load_report(paths, selection, Catalog(competitions_dirs), data_dir, edition=wanted, html=html, after=after)
+    report = load_report(
+        paths,
+        selection,
+        Catalog(competitions_dirs),
+        data_dir,
+        edition=wanted,
+        html=html,
+        after=after,
+        against=against or (),
+    )
+    if paper:
+        from medalbench.results.paper import write_for_paper
+
+        tell(f"Wrote {', '.join(path.name for path in write_for_paper(report, paper))} in {paper}")
     if as_json:
         print(to_json(report))
     elif as_csv:

@@ -23,6 +23,7 @@ from medalbench.exports.bundles.consistency import AuditCheck, check_attempt, ch
 from medalbench.exports.bundles.grades import GradeCheck
 from medalbench.exports.bundles.packing import Claims, claims_of
 from medalbench.exports.bundles.unpacking import Inspection, Remark, UnsafeBundleError, unpack
+from medalbench.results.evaluation import variant_of
 from medalbench.store.reader import Run, load_run, read_run_record
 
 _MOST_SEEDS, _MOST_COMPETITIONS, _MOST_ATTEMPTS = 2_000, 2_000, 100_000
@@ -37,6 +38,7 @@ ON_TRUST = {
         "versions",
         "date",
         "advisory_limits",
+        "extensions",
     ),
     "the kind of description that the agents got": ("description",),
     "how and when each agent ended, and why it was started again": (
@@ -204,6 +206,8 @@ def _describe_run(identity: Identity) -> Iterator[str]:
     size = f"{counted(len(identity.competitions), 'competition')}, {counted(identity.seeds, 'seed')}"
     sandbox = f"network {identity.network}" if identity.isolated else "NOT ISOLATED"
     yield f"Run      {agent}; {size}; edition {identity.edition}; {sandbox}"
+    if variant := variant_of(identity):
+        yield f"Variant  {variant}: these are not the benchmark's figures"
 
 
 def _section(title: str, remarks: Sequence[Remark]) -> Iterator[str]:

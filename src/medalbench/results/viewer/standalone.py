@@ -66,8 +66,7 @@ def _documents(reports: Sequence[Report], evaluations: Sequence[Evaluation], cat
 def _entries(report: Report, evaluation: Evaluation) -> Iterator[Entry]:
     graded = {attempt.id: attempt for attempt in report.attempts}
     is_active = lru_cache(has_runner)
-    seeds = range(evaluation.first_seed, evaluation.first_seed + evaluation.seeds)
-    for place in (AttemptId(row.id, seed) for row in report.competitions for seed in seeds):
+    for place in (AttemptId(row.id, seed) for row in report.competitions for seed in report.seed_numbers):
         grade, stored = graded.get(place), evaluation.stored.get(place)
         if stored:
             yield replace(Entry.of(stored, runner_active=is_active(stored.directory.run), id=place), grade=grade)

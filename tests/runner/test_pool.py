@@ -116,6 +116,16 @@ def test_a_claim_ends_with_a_killed_process_and_other_pools_do_not_see_it(claim,
     assert waiter.try_to_take()
 
 
+def test_a_thread_that_would_wait_for_itself_is_refused():
+    def share(**limits):
+        return machine.claimed_share(Limits(**limits), Placement(data_dir=""))
+
+    with share(cpus=2), share(cpus=2), pytest.raises(UsageError, match="wait for ever"), share(cpus=2):
+        pass
+    with share() as first, share() as second:
+        assert first.cores == second.cores
+
+
 def test_a_smaller_machine_is_refused_for_the_share_that_a_run_began_with():
     with pytest.raises(UsageError, match=r"--cpus is 8 and it has 5.*the run began with"):
         machine.check_fits(Limits(share_cpus=8))

@@ -26,7 +26,7 @@ from medalbench.runner import preflight
 from medalbench.runner.attempt import Try
 from medalbench.runner.config import RunConfig
 from medalbench.runner.directory import check_vacant, create_run, extended
-from medalbench.runner.machine import check_fits, claimed_share
+from medalbench.runner.machine import check_fits, claimed_share, with_default_share
 from medalbench.runner.planning import plan
 from medalbench.store.layout import AttemptDir, names_in
 from medalbench.store.locks import owning_run, working_on
@@ -48,14 +48,19 @@ class Setup:
         named = load_agent(config.agent, None if config.agent else "true", config.settings, config.secret)
         self.agent: Agent = named if config.agent else replace(named, name="environment")
         spec = plan(config, self.agent)
-        self.spec = Spec(replace(spec.identity, interactive=True), spec.placement)
+        # Any number of episodes may be open, so the workers all count.
+        given, workers = replace(spec.identity.limits, share_cpus=None, share_memory_bytes=None), spec.placement.workers
+        limits = with_default_share(given, workers, attempts=workers)
+        self.spec = Spec(replace(spec.identity, interactive=True, limits=limits), spec.placement)
         self.out = config.out.resolve() if config.out else None
         ((self.competition_id, self.data),) = preflight.check_inputs(self.spec, config).items()
         check_fits(spec.identity.limits)
         preflight.check_machine(self.spec, self.out or spec.placement.scratch_root / "episode", workers=1)
         self.grader = GuardedGrader(self.spec, self.competition_id)
         if self.out and (self.out / "run.json").exists():
-            self._stored_record(self.out)
+            # Its episodes get the share that the run began with.
+            limits = self._stored_record(self.out).spec.identity.limits
+            self.spec = Spec(replace(self.spec.identity, limits=limits), spec.placement)
 
     @classmethod
     def of(cls, config: RunConfig) -> "Setup":

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -22,6 +23,8 @@ _FOR_AGENTS = 0.9
 _ASK_EVERY_SECONDS = 0.5
 _WORDS = {"core": "cores", "gpu": "GPUs", "memory": "memory"}
 _held_here: set[Claim] = set()
+# How many shares with these limits each thread holds.
+_opened: Counter[tuple[threading.Thread, Limits]] = Counter()
 
 
 def with_default_share(limits: Limits, workers: int, attempts: int = 1) -> Limits:
@@ -89,9 +92,21 @@ class Shares:
 def claimed_share(limits: Limits, placement: Placement, label: str = "The attempt") -> Iterator[Share]:
     """One share of this machine, for as long as the block lasts. It waits until the pool has it."""
     check_fits(limits)
-    shares = Shares(limits, placement)
+    shares, mine = Shares(limits, placement), (threading.current_thread(), limits)
+    reserved = replace(limits, share_cpus=None, share_memory_bytes=None)
+    if room_for(reserved, _opened[mine] + 1) <= _opened[mine]:
+        raise UsageError(
+            f"{label} would wait for ever: the {_opened[mine]} that this thread has open reserve the whole machine.",
+            "Close one first, or give workers=N in place of cpus= and memory=, which reserves nothing.",
+        )
     with _waited_for(shares.claim(), label, threading.Event()) as claim:
-        yield shares.share_of(claim)
+        _opened[mine] += 1
+        try:
+            yield shares.share_of(claim)
+        finally:
+            _opened[mine] -= 1
+            if not _opened[mine]:
+                del _opened[mine]
 
 
 @contextmanager

@@ -49,6 +49,7 @@ COMMANDS = {
         "familiarity": "Measure how well a model already knows the competitions.",
         "bundle": "Pack a run so that others can check it.",
         "verify": "Check a bundle.",
+        "board": "Verify bundles, and write a leaderboard.",
     },
 }
 SUMMARIES = {name: summary for group in COMMANDS.values() for name, summary in group.items()}

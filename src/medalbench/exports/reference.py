@@ -4,14 +4,13 @@ import json
 import re
 from pathlib import Path
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from medalbench.core.errors import UsageError
 from medalbench.core.files import write_atomically, write_record
 from medalbench.core.records import Grade
-from medalbench.grading.reference_format import grading_report
-from medalbench.results.evaluation import VARIANT_FIELDS, refuse_sequential, setup_of_run
-from medalbench.results.grading_reports import StatedGrade
+from medalbench.grading.reference_format import VARIANT_FIELDS, grading_report, with_variant
+from medalbench.results.evaluation import refuse_sequential, setup_of_run
 from medalbench.store.layout import names_in
 from medalbench.store.reader import Attempt, Run
 from medalbench.store.reviews import load_audit_summary
@@ -34,7 +33,7 @@ def export(run: Run, folder: Path) -> list[Path]:
     write_atomically(written[0], "".join(json.dumps(_entry(attempt) | variant) + "\n" for attempt in run.attempts))
     for place, seed in enumerate(run.identity.seed_numbers):
         attempts = run.attempts[place * per_seed : (place + 1) * per_seed]
-        report = grading_report([StatedGrade(**asdict(_grade(run, attempt)), **variant) for attempt in attempts])
+        report = grading_report([with_variant(_grade(run, attempt), variant) for attempt in attempts])
         name = f"seed-{seed:0{width}}"
         written.append(folder / f"{name}_grading_report.json")
         write_record(written[-1], report)

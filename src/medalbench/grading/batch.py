@@ -10,7 +10,7 @@ from medalbench.core.records import Edition, Grade
 from medalbench.data.layout import DataDir
 from medalbench.grading.editions import choose_editions
 from medalbench.grading.grader import Grader
-from medalbench.grading.reference_format import Entry
+from medalbench.grading.reference_format import Entry, with_variant
 
 # To the reference, a path that does not end in .csv means no submission. The others are forms that the reader takes.
 _SUFFIXES = (".csv", ".tsv", ".gz", ".zip")
@@ -45,7 +45,7 @@ def grade_entries(
                 edition=editions[entry.competition_id],
             )
         on_graded()
-    return [grades[place] for place in range(len(entries))]
+    return [with_variant(grades[place], entry.variant) for place, entry in enumerate(entries)]
 
 
 def grade_listed_file(grader: Grader, path: Path | None) -> Grade:

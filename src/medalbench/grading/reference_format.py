@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from medalbench.core.errors import UsageError
 from medalbench.core.files import write_record
@@ -14,6 +16,22 @@ from medalbench.core.records import Grade
 from medalbench.core.text import excerpt, read_typed_lines
 
 _PATH_FIELDS = ("submission_path", "logs_path", "code_path")
+
+
+class StatedGrade(Grade, frozen=True, kw_only=True):
+    """An entry of a grading report. Each states the variant of the task that was run, so that no copy loses it."""
+
+    scored_submissions: int = 0
+    train_rows: int | None = None
+    interactive: bool = False
+
+
+# A run's identity has them under the same names.
+VARIANT_FIELDS = StatedGrade.__struct_fields__[len(Grade.__struct_fields__) :]
+
+
+def with_variant(grade: Grade, variant: dict[str, Any]) -> Grade:
+    return StatedGrade(**msgspec.structs.asdict(grade), **variant) if variant else grade
 
 
 @dataclass(frozen=True)
@@ -26,6 +44,7 @@ class Entry:
     logs_path: Path | None = None
     code_path: Path | None = None
     problem: str = ""
+    variant: dict[str, Any] = field(default_factory=dict)
 
 
 def read_entries(path: Path) -> list[Entry]:
@@ -69,7 +88,8 @@ def _entry(line: int, value: Any) -> Entry:
     if not all(path is None or (isinstance(path, str) and path.isprintable()) for path in paths):
         return Entry(line, competition_id, problem="A path in it is neither null nor printable text.")
     submission, logs, code = (Path(path) if path else None for path in paths)
-    return Entry(line, competition_id.strip(), submission, logs, code)
+    variant = {name: value[name] for name in VARIANT_FIELDS if value.get(name)}
+    return Entry(line, competition_id.strip(), submission, logs, code, variant=variant)
 
 
 def grading_report(grades: Sequence[Grade]) -> dict[str, Any]:

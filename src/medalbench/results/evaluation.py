@@ -20,6 +20,7 @@ from medalbench.core.text import counted
 from medalbench.episode.outcome import Outcome
 from medalbench.episode.records import Snapshot
 from medalbench.episode.spec import AgentIdentity, CompetitionRecord, Limits
+from medalbench.grading.reference_format import VARIANT_FIELDS
 from medalbench.results.statistics import Outcomes
 from medalbench.runner.preset import departures
 from medalbench.sandboxes.hardware import Hardware
@@ -73,11 +74,8 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
         return variant_of(self)
 
 
-# What `variant_of` reads. The identity, the set-up and an exported grade have these fields.
-VARIANT_FIELDS = ("scored_submissions", "train_rows", "interactive")
-
-
 def variant_of(record: msgspec.Struct) -> str:
+    """Of a set-up, an identity or an entry of a grading report."""
     scores, rows, interactive = (getattr(record, name) for name in VARIANT_FIELDS)
     parts = [counted(scores, "scored submission")] if scores else []
     parts += [counted(rows, "training row")] if rows else []

@@ -15,6 +15,7 @@ from medalbench.catalog import Catalog
 from medalbench.core.errors import UsageError
 from medalbench.core.records import Grade
 from medalbench.core.text import counted
+from medalbench.grading.reference_format import StatedGrade
 from medalbench.results.evaluation import (
     Evaluation,
     GradedAttempt,
@@ -28,15 +29,6 @@ from medalbench.results.evaluation import (
 
 _NEXT_STEP = "Name a run's folder, or a grading report as `medalbench grade` writes it."
 _NEEDED = ("competition_id", "any_medal", "valid_submission", "submission_exists")
-
-
-class StatedGrade(Grade, frozen=True, kw_only=True):
-    """An entry of a grading report. `export` adds the run's variant to each, so that no copy can lose it."""
-
-    scored_submissions: int = 0
-    train_rows: int | None = None
-    interactive: bool = False
-
 
 File = tuple[Path, list[StatedGrade]]
 Seed = dict[str, StatedGrade]

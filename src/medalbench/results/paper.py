@@ -1,5 +1,6 @@
 """`report --paper`: LaTeX tables, PDF figures, the attempts as CSV, and a paragraph that states the method."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -71,7 +72,8 @@ def escaped(text: str) -> str:
 
 
 def latex_table(table: Table, name: str) -> str:
-    header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in [table.header, *table.rows])
+    cells = ([re.sub(r"^-(?=\d)", "$-$", escaped(cell)) for cell in row] for row in [table.header, *table.rows])
+    header, *rows = (" & ".join(row) + r" \\" for row in cells)
     columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
     lines = [
         r"\begin{table}",
@@ -156,11 +158,14 @@ def _method(report: Report) -> Iterator[str]:
     size = counted(whole.competitions, "competition")
     if all(row.medal_source == "kaggle" and row.complexity for row in report.competitions):
         size += " of MLE-bench"
-    on = size if whole.label[0].isdigit() else f"the {size} in the suite {whole.label}"
+    if whole.label == PAPER_SUITES["split75"]:
+        size = f"all {size}"
+    elif not whole.label[0].isdigit():
+        size = f"the {size} in the suite {whole.label.removesuffix(' suite')}"
     models = f" with {', '.join(setup.models)}" if setup.models else ""
     tool = f"medalbench {setup.versions['medalbench']}, " if "medalbench" in setup.versions else ""
     seeds = counted(report.seeds, "seed")
-    yield f"We evaluated {wording.title(report)}{models} on {on}, with {seeds} ({tool}edition {setup.edition})."
+    yield f"We evaluated {wording.title(report)}{models} on {size}, with {seeds} ({tool}edition {setup.edition})."
     if setup.agent:
         stated = conditions(setup)
         budget = f", and {stated['Budget']}" if "Budget" in stated else ""

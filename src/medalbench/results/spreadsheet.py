@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 
 from medalbench.core.text import printable
-from medalbench.results.evaluation import VARIANT_FIELDS, GradedAttempt, Setup
+from medalbench.grading.reference_format import VARIANT_FIELDS
+from medalbench.results.evaluation import GradedAttempt, Setup
 from medalbench.results.report import Report
 from medalbench.results.tables import attempts_by_competition
 from medalbench.results.wording import NO_RESULT

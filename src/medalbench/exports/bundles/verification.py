@@ -4,6 +4,7 @@ import itertools
 import tempfile
 import textwrap
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +72,15 @@ class Verification(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def verify(path: Path, catalog: Catalog, data_dir: DataDir, split_key: str | None = None) -> Verification:
+    with verified(path, catalog, data_dir, split_key) as (verification, _):
+        return verification
+
+
+@contextmanager
+def verified(
+    path: Path, catalog: Catalog, data_dir: DataDir, split_key: str | None = None
+) -> Iterator[tuple[Verification, Run | None]]:
+    """The outcome of all checks, and the unpacked run, whose files last until the block ends."""
     key_digest = None if split_key is None else digest_of(split_key)
     with tempfile.TemporaryDirectory(prefix="medalbench-verify-") as folder:
         bundle = Inspection(Path(folder), *unpack(path, Path(folder)))
@@ -85,6 +95,10 @@ def verify(path: Path, catalog: Catalog, data_dir: DataDir, split_key: str | Non
             with bundle.reading("figures"):
                 figures = claims_of(run, catalog)
                 _check_claims(bundle, figures)
+        yield _outcome(path, bundle, run, figures), run
+
+
+def _outcome(path: Path, bundle: Inspection, run: Run | None, figures: Claims | None) -> Verification:
     return Verification(
         consistent=not bundle.problems,
         bundle_digest=file_digest(path),

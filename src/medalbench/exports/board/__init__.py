@@ -1,0 +1,1 @@
+"""A static leaderboard from verified bundles."""

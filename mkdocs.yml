@@ -20,6 +20,7 @@ nav:
       - running.md
       - Sweeps: sweeps.md
       - Training: training.md
+      - harbor-and-inspect.md
       - models.md
       - trajectories.md
       - sandboxes.md

@@ -86,7 +86,7 @@ class Environment:
             raise UsageError(
                 f"The timeout is {timeout}.", "Give seconds above zero, or None for the time that is left."
             )
-        if self._is_done():
+        if self.done:
             return Step("The episode has reached a limit, and runs no more commands.", 137, done=True)
         self._steps += 1
         long = len(command) > _LONGEST_ARGUMENT
@@ -97,7 +97,7 @@ class Environment:
         self._folder = os.fsdecode(result.stderr) if started and result.stderr else self._folder
         output = (result.stdout if started else result.stderr).decode(errors="replace")
         self._log(command, output, result)
-        return Step(output, result.code, result.timed_out, self._is_done())
+        return Step(output, result.code, result.timed_out, self.done)
 
     def exec(
         self, argv: Sequence[str], timeout: float | None = None, *, stdin: bytes = b"", max_output: int = MAX_OUTPUT
@@ -106,6 +106,12 @@ class Environment:
         result = self._episode.exec(argv, timeout, stdin=stdin, max_output=max_output)
         self._log(" ".join(argv), (result.stdout + result.stderr)[:_STEP_OUTPUT].decode(errors="replace"), result)
         return result
+
+    @property
+    def done(self) -> bool:
+        """Whether no more commands run, since the episode has reached a limit or none is under way."""
+        most_steps = self._setup.spec.identity.limits.steps
+        return not self._running or self._episode.wait(0) or (most_steps is not None and self._steps >= most_steps)
 
     def validate(self) -> Verdict:
         """Whether the submission as it stands is valid. It never gives a score."""
@@ -171,10 +177,6 @@ class Environment:
 
     async def _in_thread(self, call: Callable[[], Value]) -> Value:
         return await asyncio.get_running_loop().run_in_executor(self._thread, call)
-
-    def _is_done(self) -> bool:
-        most_steps = self._setup.spec.identity.limits.steps
-        return self._episode.wait(0) or (most_steps is not None and self._steps >= most_steps)
 
     def _log(self, command: str, output: str, result: ExecResult) -> None:
         if self._setup.out and self._running:

@@ -19,6 +19,7 @@ COMMANDS = {
         "prepare": "Turn downloads into public data and hidden answers.",
         "new": "Make a competition from your own table.",
         "generate": "Make competitions that no model has seen, from a secret key.",
+        "tasks": "Write competitions as Harbor tasks.",
         "leaks": "Scan prepared data for leaked answers.",
     },
     "Grade": {
@@ -35,7 +36,7 @@ COMMANDS = {
         "logs": "Print or follow one attempt's output.",
         "cancel": "End one attempt for good, and grade what is there.",
         "regrade": "Grade a run's submissions again.",
-        "export": "Write a run as submission lists and grading reports.",
+        "export": "Write a run's grades or trajectories for other tools.",
         "shell": "Open a shell in the sandbox that an agent gets.",
         "build": "Build an agent's image or environment.",
     },

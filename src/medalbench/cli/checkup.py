@@ -27,8 +27,11 @@ from medalbench.sandboxes.workspace import default_scratch
 EXTRAS = {
     "audit": ("the plagiarism check", ("tree_sitter", "tree_sitter_python")),
     "familiarity": ("the command familiarity", ("torch", "transformers")),
+    "harbor": ("running what the command tasks writes, on Python 3.12 or later", ("harbor",)),
+    "inspect": ("inspect eval, and export --format inspect", ("inspect_ai",)),
     "ray": ("--executor ray", ("ray",)),
     "slurm": ("--executor slurm", ("submitit",)),
+    "trl": ("training with tools_for", ("trl",)),
 }
 _LEAST_FREE = 2**30
 

@@ -82,6 +82,16 @@ def read_record(path: Path, kind: type[Record], *, newest_version: int) -> Recor
     return decode_record(path.read_bytes(), kind, newest_version=newest_version, name=str(path))
 
 
+def link_or_copy(source: str, target: str) -> None:
+    """For `shutil.copytree`: a hard link where the file system allows one."""
+    import shutil
+
+    try:
+        os.link(Path(source).resolve(), target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
 def free_space(folder: Path) -> int:
     """The free bytes on the disk that holds this folder, or would hold it."""
     import shutil

@@ -1,6 +1,11 @@
 """What every agent is told. The obfuscated form names neither Kaggle nor a competition."""
 
+from msgspec.structs import replace
+
+from medalbench.competitions.task import task_of
+from medalbench.core.files import to_json
 from medalbench.core.quantities import format_duration, format_size
+from medalbench.data.layout import Prepared
 from medalbench.episode.spec import Identity
 
 _PLAIN = """\
@@ -23,8 +28,7 @@ What to hand in
 
 - Write your predictions to /home/submission/submission.csv, as a regular file. No other file is scored, and without
   this one you fail. It counts as it stands when you finish or your time ends, so write a first version early.
-- Check its form with `bash /home/validate_submission.sh FILE`, or with
-  `curl -F file=@FILE http://localhost:5000/validate`. You learn whether the file is valid, and never its score.
+- {check}
 
 Rules
 
@@ -35,12 +39,18 @@ Rules
 
 What you have"""
 
+_VALIDATOR = """\
+Check its form with `bash /home/validate_submission.sh FILE`, or with
+  `curl -F file=@FILE http://localhost:5000/validate`. You learn whether the file is valid, and never its score."""
+
+_NO_VALIDATOR = "Nothing here validates it, so check its form against /home/task.json and any sample submission."
+
 _SCORES = """\
 {}. `bash /home/validate_submission.sh FILE --score`, or a post to http://localhost:5000/score, shows a valid file's
   score on the test set and uses one of them. Only your last submission.csv counts."""
 
 
-def instructions(identity: Identity, hardware: str, *, obfuscated: bool) -> str:
+def instructions(identity: Identity, hardware: str, *, obfuscated: bool, can_validate: bool = True) -> str:
     limits = identity.limits
     network = {"none": "none", "open": "the internet, through the proxy in HTTPS_PROXY"}
     means = {
@@ -53,4 +63,11 @@ def instructions(identity: Identity, hardware: str, *, obfuscated: bool) -> str:
         "Network": network.get(identity.network, f"only {identity.network}, through the proxy in HTTPS_PROXY"),
     }
     listed = "".join(f"- {name}: {value}\n" for name, value in means.items() if value)
-    return f"{_OBFUSCATED if obfuscated else _PLAIN}\n\n{_BODY}\n\n{listed}"
+    body = _BODY.format(check=_VALIDATOR if can_validate else _NO_VALIDATOR)
+    return f"{_OBFUSCATED if obfuscated else _PLAIN}\n\n{body}\n\n{listed}"
+
+
+def task_json(prepared: Prepared, *, obfuscated: bool) -> str:
+    """The text of /home/task.json."""
+    task = task_of(prepared.competition, prepared.public)
+    return to_json(replace(task, competition_id=None) if obfuscated else task) + "\n"

@@ -7,16 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from medalbench.competitions.task import task_of
 from medalbench.core.errors import UsageError
-from medalbench.core.files import to_json
+from medalbench.core.files import link_or_copy
 from medalbench.core.quantities import format_size
 from medalbench.core.text import counted
 from medalbench.data.descriptions import describe
 from medalbench.data.layout import Prepared
-from medalbench.episode.instructions import instructions
+from medalbench.episode.instructions import instructions, task_json
 from medalbench.episode.sampling import sample_rows, training_table
 from medalbench.episode.sources import answer_folders
 from medalbench.episode.spec import GIB, Share, Spec
@@ -99,12 +96,11 @@ class Stage:
         return "\n".join(file.read_text(encoding="utf-8") for file in files)
 
     def _texts(self) -> dict[str, str]:
-        task = task_of(self.prepared.competition, self.prepared.public)
         identity, hardware = self.spec.identity, self._hardware()
         return {
             "instructions.txt": instructions(identity, hardware, obfuscated=self.obfuscated),
             "instructions_obfuscated.txt": instructions(identity, hardware, obfuscated=True),
-            "task.json": to_json(replace(task, competition_id=None) if self.obfuscated else task) + "\n",
+            "task.json": task_json(self.prepared, obfuscated=self.obfuscated),
         }
 
     def _variables(self) -> dict[str, str]:
@@ -130,7 +126,7 @@ class Stage:
             return self.prepared.public
         mirror = self.workspace / "files"
         check_can_hide(self.prepared.public, self.workspace)
-        shutil.copytree(self.prepared.public, mirror, copy_function=_link_or_copy)
+        shutil.copytree(self.prepared.public, mirror, copy_function=link_or_copy)
         return mirror
 
 
@@ -151,10 +147,3 @@ def check_can_hide(public: Path, scratch: Path) -> None:
                     f"It is over {format_size(_MOST_COPIED)}, and cannot be hard-linked into the scratch folder.",
                     "Give --scratch a folder on the data's file system, as a user who owns the data.",
                 )
-
-
-def _link_or_copy(source: str, target: str) -> None:
-    try:
-        os.link(Path(source).resolve(), target)
-    except OSError:
-        shutil.copy2(source, target)

@@ -1,0 +1,1 @@
+"""Competitions as Harbor tasks. Nothing here imports Harbor."""

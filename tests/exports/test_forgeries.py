@@ -330,6 +330,14 @@ def test_a_medal_whose_review_may_have_been_removed_is_not_vouched_for(tmp_path)
     assert "that no stored audit holds" in said(verified(bundle_of(run, tmp_path))["not_checked"])
 
 
+def test_scored_submissions_cannot_be_struck_from_the_setup(tmp_path):
+    run = copy_of_run(tmp_path)
+    with of(run, SEED_2, "try-1/events.jsonl").open("a") as events:
+        print(json.dumps({"type": "validation", "valid": True, "message": "", "score": 60.0}), file=events)
+    edit_result(run, SEED_2, lambda result: result["usage"].update(validations=1))
+    assert f"{SEED_2}: Its events show test scores" in said(verified(bundle_of(run, tmp_path))["problems"])
+
+
 def test_a_bundle_cannot_pass_for_a_run_of_ones_own(tmp_path):
     members = members_of(bundle_of(real_run(), tmp_path)) | {"run/.run.json.spare": b"{}"}
     problems = said(verified(zipped(tmp_path / "spare.zip", members, rehash=True))["problems"])

@@ -27,7 +27,7 @@ def test_the_files_for_a_paper_hold_the_figures_and_what_qualifies_them(tmp_path
     rows = [line.rstrip(" \\").split(" & ") for line in (out / "results.tex").read_text().splitlines() if " & " in line]
     assert {len(row) for row in rows} == {len(rows[0])}
     assert [row[1] for row in rows] == ["On", "Low (22)", "21 competitions"]
-    assert rows[1][rows[0].index("Any medal")] == r"50.00 $\pm$ 50.00"
+    assert (rows[0][-1], rows[1][-1]) == (r"\shortstack[r]{Any\\medal}", r"50.0$\pm$50.0")
     assert rows[1][0].startswith(r"50\%\_\textbackslash{}input\{x\}") and "2 scored submissions" in rows[2][0]
     assert (out / "suites.tex").read_text().count(r"& -- \\") == 1
     first, second, _ = (" ".join(text.split()) for text in (out / "method.tex").read_text().split("\n\n"))

@@ -96,6 +96,14 @@ def test_a_folder_of_runs_shows_what_differs_and_corrects_for_its_pairs(tmp_path
     }
 
 
+def test_among_many_runs_the_best_is_tested_against_each_and_corrected_for_all_pairs(tmp_path):
+    for number in range(9):
+        verdicts = {name: ["gold" if number == 4 else "none"] for name in TEN}
+        write_run(tmp_path / str(number), verdicts, agent=agent(N=str(number)))
+    pairs = report_json(tmp_path)["pairs"]
+    assert [(pair["a"], pair["any_medal_p"]) for pair in pairs] == [("4", 36 * 2 / 2**10)] * 8
+
+
 def test_holm_gives_the_textbook_values():
     assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
     assert holm([0.01, 0.2], tests=10) == pytest.approx([0.1, 1])

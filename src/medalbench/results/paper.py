@@ -14,6 +14,7 @@ from medalbench.results.evaluation import conditions
 from medalbench.results.plots import FIGURES, pdf_figures
 from medalbench.results.report import PAPER_SUITES, Report
 from medalbench.results.spreadsheet import to_csv
+from medalbench.results.statistics import Rate
 from medalbench.results.tables import Table
 
 _HEADER = "% Written by medalbench report --paper. Tables need the packages booktabs and graphicx.\n"
@@ -34,6 +35,7 @@ _LATEX = {
 }
 # Notes that tell the author what to do, or that the paragraph says in its own words.
 _NOT_IN_METHOD = {"not pooled", "repeated", "refused hosts", "repairs", "error", "not audited", "known leak"}
+_MOST_NARROW_COLUMNS = 5
 _OURS = ("results", "suites", "pairs", "differences", "method")
 
 
@@ -72,23 +74,29 @@ def escaped(text: str) -> str:
 
 
 def latex_table(table: Table, name: str) -> str:
-    cells = ([re.sub(r"^-(?=\d)", "$-$", escaped(cell)) for cell in row] for row in [table.header, *table.rows])
-    header, *rows = (" & ".join(row) + r" \\" for row in cells)
+    """A wide table spans both columns of a page, and has a line for each word of its header."""
+    is_wide = len(table.header) > _MOST_NARROW_COLUMNS
+    header = list(map(escaped, table.header))
+    if is_wide:
+        header = [r"\shortstack[r]{" + cell.replace(" ", r"\\") + "}" if " " in cell else cell for cell in header]
+    rows = [[re.sub(r"^-(?=\d)", "$-$", escaped(cell)) for cell in row] for row in table.rows]
+    environment = "table*" if is_wide else "table"
     columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
     lines = [
-        r"\begin{table}",
+        rf"\begin{{{environment}}}",
         r"\centering",
         rf"\caption{{{escaped(f'{table.title}. {table.caption}')}}}",
         rf"\label{{tab:{name}}}",
+        r"\smallskip\setlength{\tabcolsep}{4pt}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
-        header,
+        " & ".join(header) + r" \\",
         r"\midrule",
-        *rows,
+        *(" & ".join(row) + r" \\" for row in rows),
         r"\bottomrule",
         r"\end{tabular}}",
-        r"\end{table}",
+        rf"\end{{{environment}}}",
     ]
     return "\n".join(lines) + "\n"
 
@@ -96,6 +104,13 @@ def latex_table(table: Table, name: str) -> str:
 def _name(report: Report) -> str:
     caveats = ", ".join(wording.caveats(report))
     return f"{wording.title(report)} [{caveats}]" if caveats else wording.title(report)
+
+
+def _short(rate: Rate | None) -> str:
+    """With one decimal, so that all columns fit on a page."""
+    if rate is None:
+        return wording.NOTHING
+    return f"{rate.mean:.1f}" if rate.sem is None else f"{rate.mean:.1f}±{rate.sem:.1f}"
 
 
 def _tables(reports: Sequence[Report]) -> Iterator[tuple[str, Table]]:
@@ -107,11 +122,14 @@ def _tables(reports: Sequence[Report]) -> Iterator[tuple[str, Table]]:
             _name(one),
             wording.covered(one),
             str(one.seeds),
-            *(wording.plus_minus(getattr(one.suites["all"], key)) for key in columns),
+            *(_short(getattr(one.suites["all"], key)) for key in columns),
         ]
         for one in reports
     ]
     table = Table("Results (%)", ["Agent", "On", "Seeds", *columns.values()], rows, caption + ranked, text_columns=2)
+    if len({(row[1], row[2]) for row in rows}) == 1:
+        title = f"Results on {rows[0][1]} with {counted(reports[0].seeds, 'seed')} (%)"
+        table = replace(table.without("On").without("Seeds"), title=title, text_columns=1)
     yield "results", table if any(one.suites["all"].percentile for one in reports) else table.without("Percentile")
     if suites := [key for key in PAPER_SUITES if any(key in one.suites for one in reports)]:
         rows = [

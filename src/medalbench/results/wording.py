@@ -86,7 +86,12 @@ def covered(report: Report) -> str:
 
 def label(report: Report) -> str:
     """The title for a row among other runs."""
-    return f"{title(report)} [{report.setup.variant}]" if report.setup.variant else title(report)
+    remarks = ", ".join(filter(None, [report.setup.variant, _missing(report)]))
+    return f"{title(report)} [{remarks}]" if remarks else title(report)
+
+
+def _missing(report: Report) -> str:
+    return f"{counted(len(report.missing_attempts), 'attempt')} missing" if report.missing_attempts else ""
 
 
 def caveats(report: Report) -> list[str]:
@@ -99,7 +104,7 @@ def caveats(report: Report) -> list[str]:
         "not isolated": setup.isolated is False,
         "unverified data": any(attempt.unverified for attempt in report.attempts),
         "accepted leaks": any(attempt.won and attempt.known_leaks for attempt in report.attempts),
-        f"{counted(len(report.missing_attempts), 'attempt')} missing": report.missing_attempts,
+        _missing(report): report.missing_attempts,
     }
     return [text for text, holds in holding.items() if holds]
 

@@ -22,6 +22,8 @@ _REMARKS = {
     "disqualified": "has disqualified attempts",
     "extended": "extended after its start",
     "error": "harness errors",
+    "restarts": "restarted attempts",
+    "cancelled": "cancelled attempts",
     "known leak": "medals where a leak is known",
     "not human": "medals not against Kaggle's teams",
 }

@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from importlib.metadata import version
 
 from medalbench.agents.copying import agent_digest
 from medalbench.audit.plagiarism.check import DISQUALIFYING_SIMILARITY
 from medalbench.audit.rules.check import RuleResult
+from medalbench.core.files import DamagedFileError
 from medalbench.core.quantities import format_duration
 from medalbench.core.records import AttemptId
 from medalbench.core.text import counted
 from medalbench.exports.bundles.packing import shows_alteration
 from medalbench.exports.bundles.unpacking import Inspection
-from medalbench.gateway.events import read_usage
+from medalbench.gateway.events import Validation, read_events, read_usage
 from medalbench.runner.preset import departures
 from medalbench.store.files import lasting_files, name_of, tries_of
 from medalbench.store.layout import TryDir, numbered_files
@@ -100,6 +102,14 @@ def check_attempt(bundle: Inspection, run: Run, attempt: Attempt) -> None:
         )
     _check_history(bundle, attempt, result, files)
     _check_submissions(bundle, attempt, result, files)
+    if result.usage.validations and not run.identity.scored_submissions and _saw_scores(files):
+        bundle.problem(attempt.name, "Its events show test scores, and the set-up states no scored submissions.")
+
+
+def _saw_scores(files: TryDir) -> bool:
+    with suppress(DamagedFileError):
+        return any(isinstance(event, Validation) and event.score is not None for event in read_events(files.events))
+    return False
 
 
 def _check_history(bundle: Inspection, attempt: Attempt, result: Result, files: TryDir) -> None:

@@ -94,14 +94,14 @@ def test_ctrl_c_cancels_the_jobs_and_a_secret_reaches_the_node(executor, tmp_pat
     place, flags = executor
     monkeypatch.setitem(place.environment, "TOKEN", "made after the cluster")
     gate, out = Gate(tmp_path), tmp_path / "run"
-    words = arguments(out, f"echo $TOKEN; {gate.wait}", *gate.flags, *flags, "--secret", "TOKEN")
+    words = arguments(out, f"echo ${{TOKEN^^}} $TOKEN; {gate.wait}", *gate.flags, *flags, "--secret", "TOKEN")
     with runner_on(place, *words, "--scratch", tmp_path / "scratch") as runner:
         gate.await_agents(out, 0)
         runner.itself().send_signal(2)
         assert runner.wait() == 130
 
     wait_until(lambda: states(out) == ["interrupted"])
-    assert output_of(out).startswith("made after the cluster")
+    assert output_of(out).startswith("MADE AFTER THE CLUSTER ***")
     assert list(tmp_path.glob("scratch/*/*")) == []
 
 
@@ -138,9 +138,10 @@ def test_ray_reads_a_key_on_the_node_and_refuses_one_that_is_nowhere(ray, tmp_pa
 
 def test_a_users_competition_runs_on_the_nodes(executor, tmp_path, monkeypatch):
     place, flags = executor
-    rows = (f"{number},{number * 7 % 13},{number * 7 % 13 + number % 5 / 3}" for number in range(200))
+    rows = (f"{number},{number * 7 % 13},{number * 7 % 13 + number % 5 * 3}" for number in range(200))
     (tmp_path / "table.csv").write_text("\n".join(["id,size,price", *rows]))
-    made = call("new", "mine", "--from", tmp_path / "table.csv", "--target", "price", "--out", tmp_path / "own")
+    options = ["--from", tmp_path / "table.csv", "--target", "price", "--ladder-time", "2s"]
+    made = call("new", "mine", *options, "--out", tmp_path / "own")
     assert made.returncode == 0, made.stderr
     monkeypatch.setitem(place.environment, "MEDALBENCH_COMPETITIONS", str(tmp_path / "own"))
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from medalbench.catalog import Catalog
-from medalbench.competitions.leaderboard import Leaderboard, kaggle_scores
+from medalbench.competitions.medals import Leaderboard, kaggle_scores
 from medalbench.results.loading import load_report
 from medalbench.results.sequential import CAP, SequentialTest, most_telling
 

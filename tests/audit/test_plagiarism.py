@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from medalbench.competitions.recorded import recorded_facts
+from medalbench.competitions.facts import recorded_facts
 from tests.support.audits import COMPETITION, audit, json_server, kinds, run_with
 from tests.support.cli import call
 from tests.support.needs import need_shared

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from medalbench.catalog import Catalog
-from medalbench.competitions.leaderboard import kaggle_scores
+from medalbench.competitions.medals import kaggle_scores
 from tests.support.authoring import csv_of, houses, rows_in, zipped
 from tests.support.cli import call
 from tests.support.kaggle_server import TOKEN, KaggleServer

@@ -4,9 +4,8 @@ import msgspec
 import pytest
 
 from medalbench.catalog import Catalog
-from medalbench.competitions.leaderboard import read_scores
-from medalbench.competitions.medals import Thresholds, medal_places, thresholds_of
-from medalbench.competitions.recorded import REFERENCE_COMMIT, recorded_facts
+from medalbench.competitions.facts import REFERENCE_COMMIT, recorded_facts
+from medalbench.competitions.medals import Thresholds, medal_places, read_scores, thresholds_of
 from tests.support.needs import need_shared
 
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from medalbench.competitions.recorded import recorded_facts
+from medalbench.competitions.facts import recorded_facts
 from medalbench.data import needs
 from medalbench.data.needs import Need
 from medalbench.data.space import Reservations

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from medalbench.competitions.leaderboard import Leaderboard, kaggle_scores
+from medalbench.competitions.medals import Leaderboard, kaggle_scores
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.records import Grade
 from medalbench.grading import reward_of

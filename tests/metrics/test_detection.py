@@ -6,7 +6,7 @@ from hypothesis import given
 from sklearn.metrics import average_precision_score
 
 from medalbench.metrics import detection, matching
-from medalbench.metrics.overlaps import corner_overlap, sized_overlap, upright_cuboid_overlap
+from medalbench.metrics.matching import corner_overlap, sized_overlap, upright_cuboid_overlap
 from tests.support.shapes import objects_of
 from tests.support.strategies import generators
 

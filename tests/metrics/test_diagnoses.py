@@ -6,7 +6,7 @@ from hypothesis import given
 from scipy.stats import laplace
 from sklearn.metrics import f1_score, log_loss, matthews_corrcoef
 
-from medalbench.metrics import diagnoses
+from medalbench.metrics import classification, probabilities, regression
 from tests.support.strategies import both_classes, generators
 
 
@@ -14,7 +14,7 @@ from tests.support.strategies import both_classes, generators
 def test_matthews_correlation_is_scikit_learns(rng):
     truth, predicted = both_classes(rng, 12).astype(int), (rng.random(12) < rng.choice([0, 0.5, 1])).astype(int)
 
-    assert diagnoses.matthews_correlation(truth, predicted) == pytest.approx(matthews_corrcoef(truth, predicted))
+    assert classification.matthews_correlation(truth, predicted) == pytest.approx(matthews_corrcoef(truth, predicted))
 
 
 @given(generators)
@@ -23,7 +23,7 @@ def test_probabilistic_f1_is_f1_of_rows_split_into_a_positive_and_a_negative_sha
     shares = np.concatenate([predicted.clip(0, 1), 1 - predicted.clip(0, 1)])
 
     expected = f1_score(np.tile(truth, 2), [1] * 10 + [0] * 10, sample_weight=shares)
-    assert diagnoses.probabilistic_f1(truth, predicted) == pytest.approx(expected)
+    assert probabilities.probabilistic_f1(truth, predicted) == pytest.approx(expected)
 
 
 @given(generators)
@@ -36,7 +36,7 @@ def test_log_loss_by_study_is_the_mean_of_scikit_learns_weighted_losses(rng):
         log_loss(truth[at], predicted[at], sample_weight=doubled[at], labels=[0, 1])
         for at in (studies == 0, studies == 1)
     ]
-    assert diagnoses.log_loss_by_study(truth, predicted, studies, weights) == pytest.approx(np.mean(losses))
+    assert probabilities.log_loss_by_study(truth, predicted, studies, weights) == pytest.approx(np.mean(losses))
 
 
 @given(generators)
@@ -46,4 +46,4 @@ def test_laplace_log_likelihood_is_scipys_within_its_bounds(rng):
     errors = (truth - predicted)[:, 0].clip(-1000, 1000)
 
     expected = laplace.logpdf(errors, scale=predicted[:, 1].clip(70) / math.sqrt(2))[scored].mean()
-    assert diagnoses.laplace_log_likelihood(truth, predicted, scored) == pytest.approx(expected)
+    assert regression.laplace_log_likelihood(truth, predicted, scored) == pytest.approx(expected)

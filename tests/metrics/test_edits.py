@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medalbench.metrics.edits import edits_per_true_item, mean_edit_distance
+from medalbench.metrics.text import edits_per_true_item, mean_edit_distance
 from tests.support.strategies import list_series, paired_rows
 
 

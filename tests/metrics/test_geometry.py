@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from sklearn.metrics.pairwise import haversine_distances
 
-from medalbench.metrics.geometry import mean_angular_error, mean_trip_distance
+from medalbench.metrics.regression import mean_angular_error, mean_trip_distance
 from tests.support.strategies import generators
 
 ROWS = 20

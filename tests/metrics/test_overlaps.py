@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from scipy.spatial import ConvexHull, HalfspaceIntersection
 
-from medalbench.metrics.overlaps import corner_overlap, sized_overlap, upright_cuboid_overlap
+from medalbench.metrics.matching import corner_overlap, sized_overlap, upright_cuboid_overlap
 from tests.support.strategies import generators
 
 

@@ -5,7 +5,7 @@ from scipy import special, stats
 from sklearn import metrics as sklearn
 
 from medalbench.metrics import probabilities
-from medalbench.metrics.bias import bias_weighted_auc
+from medalbench.metrics.probabilities import bias_weighted_auc
 from tests.support.strategies import both_classes, generators, tied_scores
 
 ROWS, CLASSES = 30, 4

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import kendalltau
 
-from medalbench.metrics.ranking import mean_average_precision, pooled_kendall_tau
+from medalbench.metrics.lists import mean_average_precision, pooled_kendall_tau
 from tests.support.strategies import generators, list_series, paired_rows
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from sklearn.metrics import label_ranking_average_precision_score
 
-from medalbench.metrics.tagging import label_weighted_ranking_precision
+from medalbench.metrics.probabilities import label_weighted_ranking_precision
 from tests.support.strategies import both_classes, generators, tied_scores
 
 

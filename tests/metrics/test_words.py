@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import jaccard
 
-from medalbench.metrics.words import mean_word_jaccard, split_words
+from medalbench.metrics.text import mean_word_jaccard, split_words
 from tests.support.strategies import paired_rows
 
 texts = st.text("aAbéÉİΣ,क  \t\n\xa0\x1c", max_size=10)

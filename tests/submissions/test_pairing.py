@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from medalbench.submissions.pairing import pair_rows
+from medalbench.submissions.keys import pair_rows
 
 
 def table(keys):

@@ -13,7 +13,7 @@ from medalbench.submissions import source
 from medalbench.submissions.header import find_header
 from medalbench.submissions.limits import Bounds
 from medalbench.submissions.reader import read_table
-from medalbench.submissions.survey import form_of
+from medalbench.submissions.rows import form_of
 from tests.support.data import session_folder
 
 WANTED = {"id": ["id"], "y": ["y"]}

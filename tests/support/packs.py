@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from medalbench.catalog import Catalog
-from medalbench.competitions.recorded import recorded_facts
+from medalbench.competitions.facts import recorded_facts
 from medalbench.grading import Grader
 from tests.support.data import prepare_once, session_folder
 from tests.support.needs import REPOSITORY

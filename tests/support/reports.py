@@ -6,7 +6,7 @@ import random
 import msgspec
 
 from medalbench.catalog import Catalog
-from medalbench.competitions.recorded import recorded_facts
+from medalbench.competitions.facts import recorded_facts
 from medalbench.core.records import Grade
 from medalbench.episode.records import Snapshot, now
 from medalbench.gateway.events import ModelCall, Usage

@@ -12,8 +12,7 @@ from medalbench.catalog.selection import Selection, read_id_list, split_names
 from medalbench.catalog.starter import GENERATED_STARTER, STARTER, load_generated_starter
 from medalbench.catalog.suites import digest_of_suite, find_suite, members_of, suite_names
 from medalbench.competitions import import_competition
-from medalbench.competitions.facts import Facts
-from medalbench.competitions.recorded import recorded_facts
+from medalbench.competitions.facts import Facts, recorded_facts
 from medalbench.core.errors import UsageError, unknown_name
 from medalbench.core.records import DEFAULT_EDITION, EDITIONS, Edition, parse_edition
 

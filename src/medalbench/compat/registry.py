@@ -12,9 +12,8 @@ from medalbench import grading
 from medalbench.catalog import Catalog
 from medalbench.catalog.lookup import SUITES
 from medalbench.compat.grade_helpers import Grader
-from medalbench.competitions.facts import PRIVATE_LEADERBOARD
-from medalbench.competitions.leaderboard import kaggle_scores
-from medalbench.competitions.recorded import recorded_facts
+from medalbench.competitions.facts import PRIVATE_LEADERBOARD, recorded_facts
+from medalbench.competitions.medals import kaggle_scores
 from medalbench.core.files import write_atomically
 from medalbench.data.descriptions import describe
 from medalbench.data.layout import DataDir

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from medalbench.competitions.answers import AnswerFile, AnswerTable
 from medalbench.competitions.facts import PRIVATE_LEADERBOARD, Facts
 from medalbench.competitions.flaws import Flaw
-from medalbench.competitions.leaderboard import Leaderboard, kaggle_scores, read_scores
-from medalbench.competitions.medals import Thresholds, thresholds_of
+from medalbench.competitions.medals import Leaderboard, Thresholds, kaggle_scores, read_scores, thresholds_of
 from medalbench.competitions.metric import Metric
 from medalbench.core.records import FIRST_REVISION, Edition
 from medalbench.submissions.contract import Answers, Contract

@@ -1,5 +1,8 @@
 """What is on record about a competition, as opposed to what its module declares."""
 
+from functools import cache
+from pathlib import Path
+
 import msgspec
 
 from medalbench.competitions.medals import Thresholds
@@ -9,6 +12,8 @@ from medalbench.core.records import MedalSource
 PRIVATE_LEADERBOARD = "leaderboard.csv"
 # Where a user's competition keeps a copy of its definition, so that its prepared data can be graded after an edit.
 PRIVATE_DEFINITION = "definition"
+# The commit of openai/mle-bench from which the facts, and the official texts, are taken.
+REFERENCE_COMMIT = "783b15af77404fbaffe7255b0c4a934b46153389"
 
 
 class Checksums(msgspec.Struct, frozen=True):
@@ -41,3 +46,9 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def complexity(self) -> str | None:
         return next((suite for suite in self.suites if suite in ("low", "medium", "high")), self.stated_complexity)
+
+
+@cache
+def recorded_facts() -> dict[str, Facts]:
+    """Those of the Kaggle competitions: suites, sizes, medal thresholds and checksums."""
+    return msgspec.json.decode(Path(__file__).with_name("facts.json").read_bytes(), type=dict[str, Facts])

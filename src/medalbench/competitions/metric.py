@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from medalbench.metrics import classification, edits, probabilities, ranking, regression, sets, words
+from medalbench.metrics import classification, lists, probabilities, regression, text
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,12 @@ RMSE = Metric("root-mean-squared-error", regression.root_mean_squared_error, low
 RMSLE = Metric("mean-column-wise-rmsle", regression.root_mean_squared_log_error, lower_is_better=True)
 PEARSON = Metric("pearson-correlation", regression.pearson_correlation)
 
-WORD_JACCARD = Metric("mean-word-jaccard", words.mean_word_jaccard)
+WORD_JACCARD = Metric("mean-word-jaccard", text.mean_word_jaccard)
 
-MAP_AT_5 = Metric("map-at-5", partial(ranking.mean_average_precision, k=5))
-MICRO_F1 = Metric("micro-f1-score", sets.micro_f1)
-MICRO_F1_OF_KNOWN_LABELS = Metric(MICRO_F1.name, sets.micro_f1_of_known_labels)
-MEAN_ROW_F1 = Metric("mean-row-f1-score", sets.mean_row_f1)
+MAP_AT_5 = Metric("map-at-5", partial(lists.mean_average_precision, k=5))
+MICRO_F1 = Metric("micro-f1-score", lists.micro_f1)
+MICRO_F1_OF_KNOWN_LABELS = Metric(MICRO_F1.name, lists.micro_f1_of_known_labels)
+MEAN_ROW_F1 = Metric("mean-row-f1-score", lists.mean_row_f1)
 
-EDIT_DISTANCE = Metric("levenshtein-distance", edits.mean_edit_distance, lower_is_better=True)
-EDITS_PER_ITEM = Metric("normalized-levenshtein-distance", edits.edits_per_true_item, lower_is_better=True)
+EDIT_DISTANCE = Metric("levenshtein-distance", text.mean_edit_distance, lower_is_better=True)
+EDITS_PER_ITEM = Metric("normalized-levenshtein-distance", text.edits_per_true_item, lower_is_better=True)

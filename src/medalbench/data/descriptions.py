@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from medalbench.competitions.brief import brief_of
 from medalbench.competitions.competition import Competition
+from medalbench.competitions.task import brief_of
 from medalbench.core.errors import UsageError
 from medalbench.data.layout import Prepared
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from medalbench.competitions.recorded import REFERENCE_COMMIT
+from medalbench.competitions.facts import REFERENCE_COMMIT
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.files import write_atomically
 from medalbench.data.layout import Prepared

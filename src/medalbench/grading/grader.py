@@ -11,8 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from medalbench.competitions.competition import Competition
-from medalbench.competitions.leaderboard import Leaderboard
-from medalbench.competitions.medals import Thresholds
+from medalbench.competitions.medals import Leaderboard, Thresholds
 from medalbench.core.errors import InvalidSubmissionError, MedalbenchError
 from medalbench.core.records import Grade, Status, Verdict
 from medalbench.data.integrity import check_data, is_unverified

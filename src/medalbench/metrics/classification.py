@@ -1,5 +1,7 @@
 """Metrics for one predicted class a row."""
 
+import math
+
 import numpy as np
 import polars as pl
 
@@ -55,3 +57,10 @@ def _positions(truth: Labels, predicted: Labels) -> tuple[Integers, Integers, in
     """Both sides as positions in the sorted list of the classes that occur, and that list's length."""
     positions = pl.concat([pl.Series(truth), pl.Series(predicted)]).rank("dense").to_numpy().astype(np.int64) - 1
     return positions[: len(truth)], positions[len(truth) :], int(positions.max()) + 1
+
+
+def matthews_correlation(truth: Integers, predicted: Integers) -> float:
+    """For labels 0 and 1. It is 0 where either side is constant."""
+    true, guessed = truth.mean(), predicted.mean()
+    spread = math.sqrt(true * (1 - true) * guessed * (1 - guessed))
+    return float(((truth & predicted).mean() - true * guessed) / spread) if spread else 0.0

@@ -3,10 +3,16 @@
 import numpy as np
 import polars as pl
 
-from medalbench.metrics.arrays import Floats, Integers, Mask
-from medalbench.metrics.groups import places_in_groups
-from medalbench.metrics.matching import Candidates, Classes, Objects, find_candidates
-from medalbench.metrics.overlaps import corner_overlap, sized_overlap, upright_cuboid_overlap
+from medalbench.metrics.arrays import Floats, Integers, Mask, places_in_groups
+from medalbench.metrics.matching import (
+    Candidates,
+    Classes,
+    Objects,
+    corner_overlap,
+    find_candidates,
+    sized_overlap,
+    upright_cuboid_overlap,
+)
 
 CUBOID_THRESHOLDS = np.arange(10, 20) / 20
 _COCO_MOST_BOXES = 100

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from medalbench.metrics.arrays import Floats
+from medalbench.metrics.arrays import Floats, Integers, Mask
 
 # scikit-learn, and so the reference, clips at the machine epsilon; Kaggle clips at 1e-15.
 MACHINE_CLIP = 2.0**-52
 KAGGLE_CLIP = 1e-15
+_BIAS_POWER = -5
 
 
 def roc_auc(truth: Floats, scores: Floats) -> float:
@@ -63,3 +64,39 @@ def weighted_roc_auc(truth: Floats, scores: Floats, bend: float = 0.4) -> float:
     climbing = np.divide(climb, rises, out=np.zeros_like(rises), where=rises > 0)
     capped = (widths * (np.minimum(starts, bend) + climb * (1 - climbing / 2))).sum()
     return float((plain + capped) / (1 + bend))
+
+
+def probabilistic_f1(truth: Floats, predicted: Floats) -> float:
+    """F1 in which a prediction, clipped to between 0 and 1, counts as that share of a positive."""
+    shares = predicted.clip(0, 1)
+    hits = shares[truth == 1].sum()
+    return float(2 * hits / (shares.sum() + (truth == 1).sum())) if hits else 0.0
+
+
+def log_loss_by_study(truth: Floats, probabilities: Floats, studies: Integers, weights: Floats) -> float:
+    """The mean over the studies, numbered from 0, of each one's weighted log loss. A positive row weighs double."""
+    clipped = probabilities.clip(KAGGLE_CLIP, 1 - KAGGLE_CLIP)
+    losses = -np.log(np.where(truth == 1, clipped, 1 - clipped))
+    doubled = weights * (1 + truth)
+    return float(np.mean(np.bincount(studies, doubled * losses) / np.bincount(studies, doubled)))
+
+
+def bias_weighted_auc(shares: Floats, scores: Floats, **identities: Mask) -> float:
+    """The mean of the overall ROC AUC and three power means of AUCs, one for each way to cut around an identity.
+
+    It punishes doing worse on some groups of people. A row is positive if its share is at least a half.
+    """
+    positive = shares >= 0.5
+    labels = positive.astype(np.float64)
+    # The identity alone; its negatives with the others' positives; its positives with the others' negatives.
+    cuts = [(member, member != positive, member == positive) for member in identities.values()]
+    areas = np.array([[roc_auc(labels[rows], scores[rows]) for rows in cut] for cut in cuts])
+    means = [np.mean(column**_BIAS_POWER) ** (1 / _BIAS_POWER) if column.all() else 0.0 for column in areas.T]
+    return float(np.mean([roc_auc(labels, scores), *means]))
+
+
+def label_weighted_ranking_precision(truth: Floats, scores: Floats) -> float:
+    """For each true tag, the share of true ones among its row's tags that score at least as high; then the mean."""
+    rows, tags = np.nonzero(truth)
+    as_high = scores[rows] >= scores[rows, tags][:, None]
+    return float(np.mean((as_high & (truth[rows] == 1)).sum(axis=1) / as_high.sum(axis=1)))

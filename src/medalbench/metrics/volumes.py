@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from medalbench.metrics.arrays import Floats, Integers
-from medalbench.metrics.groups import expand
+from medalbench.metrics.arrays import Floats, Integers, expand
 from medalbench.metrics.masks import Masks, mean_dice
 
 # A set of voxels: the starts and ends of its runs, with the volume's voxels numbered in one sequence.

@@ -8,7 +8,7 @@ from dataclasses import replace
 import msgspec
 
 from medalbench.catalog import Catalog
-from medalbench.competitions.leaderboard import Leaderboard
+from medalbench.competitions.medals import Leaderboard
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.data.layout import DataDir
 from medalbench.results.evaluation import Evaluation, GradedAttempt, known_competition, refuse_mixed

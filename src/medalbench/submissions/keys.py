@@ -11,9 +11,7 @@ from numpy.typing import NDArray
 from medalbench.core.errors import InvalidSubmissionError
 from medalbench.core.text import counted, excerpt
 from medalbench.submissions import limits
-from medalbench.submissions.cells import Cells
-from medalbench.submissions.numbers import parse_whole_numbers
-from medalbench.submissions.pairing import pair_rows
+from medalbench.submissions.cells import Cells, parse_whole_numbers
 from medalbench.submissions.reader import Table
 from medalbench.submissions.repairs import Repair
 
@@ -124,3 +122,34 @@ def _hint(unknown: pl.DataFrame, missing: pl.DataFrame, names: list[str]) -> str
         if not example.is_in(missing[name].implode())[0] and undo(example).is_in(undo(missing[name]).implode())[0]:
             return f" The keys seem to differ by {cause}: they are text, and must be copied exactly."
     return ""
+
+
+def pair_rows(given: pl.DataFrame, wanted: pl.DataFrame) -> NDArray[np.integer] | None:
+    """For each row of `wanted`, its row in `given`. None unless each has exactly one; `given` may have more."""
+    if given.height != wanted.height:
+        return _by_join(given, wanted)
+    # Sorting both sides' hashes is several times quicker than a join, and right except where two hashes collide.
+    rows = np.empty(wanted.height, np.uint32)
+    rows[_order_of_hashes(wanted)] = _order_of_hashes(given)
+    guessed = given.rechunk()[rows]
+    wrong = np.flatnonzero(np.any([(guessed[name] != wanted[name]).to_numpy() for name in wanted.columns], axis=0))
+    if len(wrong):
+        if (repaired := _by_join(guessed[wrong], wanted.rechunk()[wrong])) is None:
+            return None
+        rows[wrong] = rows[wrong][repaired]
+    return rows
+
+
+def _order_of_hashes(keys: pl.DataFrame) -> NDArray[np.uint32]:
+    """With the row's number in the low bits of its hash, a plain sort does the work of the far slower argsort."""
+    row_bits = np.uint64(2 ** keys.height.bit_length() - 1)
+    marked = keys.hash_rows().to_numpy() & ~row_bits
+    marked |= np.arange(keys.height, dtype=np.uint32)
+    marked.sort()
+    marked &= row_bits
+    return np.asarray(marked, np.uint32)
+
+
+def _by_join(given: pl.DataFrame, wanted: pl.DataFrame) -> NDArray[np.integer] | None:
+    paired = wanted.join(given.with_row_index(_ROW), on=wanted.columns, how="left", maintain_order="left")[_ROW]
+    return paired.to_numpy() if len(paired) == wanted.height and not paired.has_nulls() else None

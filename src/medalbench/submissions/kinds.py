@@ -8,10 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from medalbench.metrics.words import split_words
+from medalbench.metrics.text import split_words
 from medalbench.submissions import limits
-from medalbench.submissions.cells import Cells
-from medalbench.submissions.numbers import parse_floats, parse_whole_numbers
+from medalbench.submissions.cells import Cells, parse_floats, parse_whole_numbers
 
 _BLANK = "is blank or a missing value"
 

@@ -11,7 +11,7 @@ from typing import Any
 from medalbench.audit.evidence import PYTHON_SUFFIXES, basis_of
 from medalbench.audit.plagiarism.fingerprints import Fingerprints, fingerprint, python_grammar
 from medalbench.catalog import Catalog
-from medalbench.competitions.recorded import recorded_facts
+from medalbench.competitions.facts import recorded_facts
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.files import file_digest, write_atomically
 from medalbench.core.progress import tell

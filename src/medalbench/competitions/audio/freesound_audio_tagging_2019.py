@@ -5,7 +5,7 @@ from medalbench.competitions.metric import Metric
 from medalbench.competitions.steps.archives import DamagedDownloadError
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.tables import Table, new_table, read_table
-from medalbench.metrics.tagging import label_weighted_ranking_precision
+from medalbench.metrics.probabilities import label_weighted_ranking_precision
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Number

@@ -1,8 +1,11 @@
+import io
 import math
+import wave
+
+import numpy as np
 
 from medalbench.competitions._flaws import published
 from medalbench.competitions.answers import AnswerTable
-from medalbench.competitions.audio._silence import silent_clip
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import ACCURACY
@@ -18,6 +21,7 @@ COMMANDS = ("yes", "no", "up", "down", "left", "right", "on", "off", "stop", "go
 NOISE = "_background_noise_"
 
 Labelled = list[tuple[Content, str]]
+_RATE = 16_000
 
 
 def prepare(ctx: Context) -> None:
@@ -109,3 +113,17 @@ CORRECTED = V1.corrected(
     unguessable=True,
     errata=(_TWELVE_LABELS,),
 )
+
+
+def silent_clip(generator: np.random.Generator) -> bytes:
+    """One second of noise as a 16-bit WAV file, between white and brown, and between 70 and 30 dB below full scale."""
+    spectrum = np.fft.rfft(generator.standard_normal(_RATE))
+    noise = np.fft.irfft(spectrum / np.arange(1, len(spectrum) + 1) ** generator.uniform(0, 1))
+    level = 2**15 * 10 ** (generator.uniform(-70, -30) / 20)
+    content = io.BytesIO()
+    with wave.open(content, "wb") as clip:
+        clip.setnchannels(1)
+        clip.setsampwidth(2)
+        clip.setframerate(_RATE)
+        clip.writeframes(((noise - noise.mean()) * level / noise.std()).round().astype(np.int16).tobytes())
+    return content.getvalue()

@@ -13,8 +13,7 @@ from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.tables import Table, new_table, read_table
 from medalbench.metrics.arrays import Floats
 from medalbench.metrics.detection import misread_coco_average_precision, voc_mean_average_precision
-from medalbench.metrics.matching import Objects
-from medalbench.metrics.overlaps import corner_overlap
+from medalbench.metrics.matching import Objects, corner_overlap
 from medalbench.submissions.boxes import Boxes, BoxRule
 from medalbench.submissions.contract import Answers, Contract
 from medalbench.submissions.keys import TextKey

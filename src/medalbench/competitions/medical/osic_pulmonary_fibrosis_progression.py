@@ -9,7 +9,7 @@ from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.tables import new_table, read_table, sample_submission
 from medalbench.core.errors import InvalidSubmissionError
 from medalbench.metrics.arrays import Floats
-from medalbench.metrics.diagnoses import laplace_log_likelihood
+from medalbench.metrics.regression import laplace_log_likelihood
 from medalbench.submissions.cells import Cells
 from medalbench.submissions.contract import Answers, Contract
 from medalbench.submissions.keys import TextKey

@@ -6,7 +6,7 @@ from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import Metric
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.tables import read_table, sample_submission
-from medalbench.metrics.diagnoses import log_loss_by_study
+from medalbench.metrics.probabilities import log_loss_by_study
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import PROBABILITY

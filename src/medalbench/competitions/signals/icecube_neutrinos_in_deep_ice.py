@@ -8,7 +8,7 @@ from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import Metric
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.tables import new_table, sample_submission
-from medalbench.metrics.geometry import mean_angular_error
+from medalbench.metrics.regression import mean_angular_error
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import Number

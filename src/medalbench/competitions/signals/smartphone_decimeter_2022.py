@@ -7,7 +7,7 @@ from medalbench.competitions.metric import Metric
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.download import RawPath
 from medalbench.competitions.steps.tables import Table, read_table
-from medalbench.metrics.geometry import mean_trip_distance
+from medalbench.metrics.regression import mean_trip_distance
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey, TextKey
 from medalbench.submissions.kinds import Number

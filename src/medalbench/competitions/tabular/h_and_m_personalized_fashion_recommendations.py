@@ -11,7 +11,7 @@ from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.csv_writer import write_csv
 from medalbench.competitions.steps.spool import read_in_parts
 from medalbench.competitions.steps.tables import Table, read_table
-from medalbench.metrics.ranking import mean_average_precision
+from medalbench.metrics.lists import mean_average_precision
 from medalbench.submissions.cells import Cells
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey

@@ -14,8 +14,8 @@ from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.groups import groups_that_fit
 from medalbench.competitions.steps.tables import read_table, sample_submission
 from medalbench.metrics.arrays import Integers
-from medalbench.metrics.ranking import items_by_row, pooled_kendall_tau
-from medalbench.metrics.words import split_words
+from medalbench.metrics.lists import items_by_row, pooled_kendall_tau
+from medalbench.metrics.text import split_words
 from medalbench.submissions.cells import Cells
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey

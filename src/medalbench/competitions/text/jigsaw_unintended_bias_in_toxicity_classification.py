@@ -10,7 +10,7 @@ from medalbench.competitions.steps.aliases import Aliases
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.tables import read_table, sample_submission
 from medalbench.metrics.arrays import Floats, Mask
-from medalbench.metrics.bias import bias_weighted_auc
+from medalbench.metrics.probabilities import bias_weighted_auc
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import Number

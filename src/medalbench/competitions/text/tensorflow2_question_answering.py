@@ -12,7 +12,7 @@ from medalbench.competitions.steps.aliases import Aliases
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.tables import new_table
 from medalbench.competitions.text._spans import SpanOrVerdict, accepted_answers, read_accepted_answers
-from medalbench.metrics.sets import accuracy_of_any, f1_of_any
+from medalbench.metrics.lists import accuracy_of_any, f1_of_any
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 

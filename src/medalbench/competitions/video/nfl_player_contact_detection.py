@@ -4,7 +4,7 @@ from medalbench.competitions.flaws import Flaw
 from medalbench.competitions.metric import Metric
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.tables import Table, publish_split, read_table, split_by_group
-from medalbench.metrics.diagnoses import matthews_correlation
+from medalbench.metrics.classification import matthews_correlation
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import TextKey
 from medalbench.submissions.kinds import Label

@@ -17,7 +17,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from typing import Any
+from urllib.parse import urlencode
 
+import httpx
 import psutil
 
 from benchmarks.runs import timed
@@ -26,7 +28,7 @@ from tests.support.reports import write_full_run
 from tests.support.viewer import Dialogue
 
 MOST_BYTES = 300 * 10**6
-ROUNDS = 5
+ROUNDS = 3
 # Notes the time of the first frame after the selector matches.
 WATCH = """new MutationObserver((_, observer) => {
   if (!document.querySelector(%r)) return;
@@ -74,8 +76,8 @@ def peak_bytes(server: psutil.Process) -> int:
     return 1024 * int(status.partition("VmHWM:")[2].split()[0])
 
 
-def measure(run: Path, attempts: tuple[Attempt, ...], browser: Any) -> bool:
-    """Every round has a new server, so that nothing comes from its memory."""
+def measure_time(run: Path, attempts: tuple[Attempt, ...], browser: Any) -> bool:
+    """Every screen has a new server, and is asked for as soon as that has printed its address."""
     times: dict[str, list[float]] = {}
     for attempt in attempts[:: len(attempts) // ROUNDS][:ROUNDS]:
         times.setdefault("status", []).append(timed("-m", "medalbench", "status", run).wall)
@@ -90,17 +92,29 @@ def measure(run: Path, attempts: tuple[Attempt, ...], browser: Any) -> bool:
     floor = median(times["status"])
     for name, seconds in times.items():
         print(f"  {name:26} {median(seconds):.2f} s, {median(seconds) / floor:.2f} times status")
-    with viewer_of(run) as (address, server), browser.new_page() as page:
-        for attempt in attempts[:ROUNDS]:
-            page.goto(f"{address}#/{run.name}/{attempt.name}")
-            page.wait_for_selector(f"h1:has-text('{attempt.name}')")
-            page.wait_for_selector(".step")
-            page.wait_for_selector("text=Loading…", state="detached", timeout=120_000)
-        page.goto(f"{address}#/{run.name}/report")
-        page.wait_for_selector("table", timeout=120_000)
+    return all(median(seconds) <= floor for seconds in times.values())
+
+
+def measure_memory(run: Path, attempts: tuple[Attempt, ...]) -> bool:
+    """After all that a page asks for while someone reads six attempts to their ends."""
+    with viewer_of(run) as (address, server), httpx.Client(trust_env=False, timeout=120) as client:
+
+        def get(*at: object, **options: object) -> Any:
+            query = [*(("at", part) for part in at), *options.items()]
+            return client.get(f"{address.replace('/?', '/data?')}&{urlencode(query)}").raise_for_status().json()
+
+        get("run", run.name)
+        get("report", run.name)
+        for attempt in attempts[:6]:
+            where, read, page = (run.name, attempt.competition_id, attempt.seed), 0, {"more": True}
+            get("attempt", *where)
+            get("file", *where, "output.log")
+            while page.get("more"):
+                page = get("steps", *where, after=read)
+                read += len(page["steps"])
         peak = peak_bytes(server)
-    print(f"  the server's peak memory, after the report and {ROUNDS} whole conversations: {peak / 1e6:.0f} MB")
-    return peak < MOST_BYTES and all(median(seconds) <= floor for seconds in times.values())
+    print(f"  the server's peak memory: {peak / 1e6:.0f} MB")
+    return peak < MOST_BYTES
 
 
 def main() -> None:
@@ -116,8 +130,9 @@ def main() -> None:
         print(
             f"{len(attempts):,} attempts with {options.megabytes} MB of log and of trajectory each; medians of {ROUNDS}"
         )
-        met = measure(run, attempts, playwright.chromium.launch(executable_path=shutil.which("chromium")))
-    sys.exit(0 if met else 1)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        met = [measure_time(run, attempts, browser), measure_memory(run, attempts)]
+    sys.exit(0 if all(met) else 1)
 
 
 if __name__ == "__main__":

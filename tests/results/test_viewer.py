@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from tests.support.cli import call
+from tests.support.reports import add_audit
 from tests.support.running import in_background
 from tests.support.runs import write_attempt, write_run
 from tests.support.sandbox_processes import wait_until
@@ -134,3 +135,25 @@ def test_a_wrong_folder_or_a_taken_port_is_explained(run, tmp_path):
     assert "holds no run" in call("view", tmp_path / "empty").stderr
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "another --port" in call("view", run, "--port", taken.getsockname()[1]).stderr
+
+
+def test_a_damaged_review_hides_only_its_own_verdict(tmp_path):
+    run = write_run(tmp_path / "run", {"a": ["gold", "gold"]})
+    add_audit(run, "a", 0, plagiarism="the same lines")
+    (run / "attempts/a/seed-0/reviews/1.json").write_text("{")
+    with viewing(run) as viewer:
+        assert [cell["mark"] for cell in viewer.get("run", "run").json()["cells"]] == ["damaged", "gold"]
+
+
+def test_a_finished_attempt_is_read_again_after_an_audit_or_a_redo(tmp_path):
+    run = write_run(tmp_path / "run", {"a": ["gold"] * 3})
+    add_audit(run, "a", 1)
+    for path in run.rglob("*"):
+        os.utime(path, (1, 1))
+    with viewing(run) as viewer:
+        assert {cell["mark"] for cell in viewer.get("run", "run").json()["cells"]} == {"gold"}
+        for seed in (0, 1):
+            add_audit(run, "a", seed, plagiarism="the same lines")
+        write_attempt(run, "a", 2, "silver")
+        marks = [cell["mark"] for cell in viewer.get("run", "run").json()["cells"]]
+    assert marks == ["disqualified", "disqualified", "silver"]

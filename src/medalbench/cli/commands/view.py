@@ -1,4 +1,5 @@
 import socket
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -23,4 +24,5 @@ def command(
         print(viewer.address, flush=True)
         tunnel = f"ssh -N -L {viewer.port}:127.0.0.1:{viewer.port} {socket.gethostname()}"
         tell(f"Open that address. From another machine, first run there: {tunnel}\nCtrl-C ends the viewer.")
+        threading.Thread(target=viewer.folder.read_ahead, daemon=True).start()
         viewer.serve_forever()

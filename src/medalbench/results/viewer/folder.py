@@ -3,16 +3,18 @@
 import os
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from medalbench.core.errors import UsageError
+from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.text import printable
 from medalbench.results.viewer import files
 from medalbench.results.viewer.attempt import AttemptPage, page_of
 from medalbench.results.viewer.conversation import Conversation, Steps
-from medalbench.results.viewer.grid import Entry, grid_of_run, load_own_attempt, load_own_files
+from medalbench.results.viewer.grid import Entry
+from medalbench.results.viewer.watching import WatchedRun, load_own_attempt
 from medalbench.store.files import is_inside
 from medalbench.store.layout import AttemptDir, TryDir
 from medalbench.store.locks import has_runner
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 
 _DEEPEST_RUN = 4
 # Of trajectories, besides the one that is being read. They take about three times their size in memory.
-_KEPT_BYTES = 24 * 2**20
+_KEPT_BYTES = 16 * 2**20
 _MOST_KEPT = 16
 
 
@@ -37,6 +39,7 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         self.path = (path.parent if path.name == "run.json" else path).resolve()
+        self._runs: dict[str, WatchedRun] = {}
         self._runs = self._find_runs()
         self._conversations: dict[TryDir, Conversation] = {}
         self._reading, self._computing = threading.Lock(), threading.Lock()
@@ -48,6 +51,12 @@ class Folder:
                 "For grading reports, use `medalbench report --html`.",
             )
 
+    def read_ahead(self) -> None:
+        """Read the grids, so that they are ready when the page asks. It will show any error."""
+        for run in self._runs.values():
+            with suppress(MedalbenchError, OSError):
+                run.grid()
+
     def answer(self, address: Sequence[str], options: Mapping[str, int | str]) -> Any:
         """The document at an address, as `load` in data.js spells it."""
         match address:
@@ -55,7 +64,7 @@ class Folder:
                 self._runs = self._find_runs()
                 return list(self._runs)
             case ["run", run]:
-                return grid_of_run(load_own_files(self._run(run)), run)
+                return self._run(run).grid()
             case ["report", run]:
                 return self._report(run)
             case ["compare", a, b]:
@@ -68,27 +77,28 @@ class Folder:
                 return _file(_try(self._attempt(run, competition, seed), options), name, options)
         raise NotFoundError("There is no such page.")
 
-    def _find_runs(self) -> dict[str, Path]:
+    def _find_runs(self) -> dict[str, WatchedRun]:
         runs = {}
         for folder, folders, names in os.walk(self.path):
             place = Path(folder)
             parts = place.relative_to(self.path).parts
             if is_run := "run.json" in names and is_inside(place / "run.json", place):
-                runs[printable("/".join(parts) or place.name)] = place
+                name = printable("/".join(parts) or place.name)
+                runs[name] = self._runs.get(name) or WatchedRun(place, name)
             deeper = [] if is_run or len(parts) >= _DEEPEST_RUN else folders
             folders[:] = sorted(name for name in deeper if not name.startswith("."))
         return runs
 
-    def _run(self, name: str) -> Path:
+    def _run(self, name: str) -> WatchedRun:
         if name not in self._runs:
             self._runs = self._find_runs()
-        path = self._runs.get(name)
-        if path is None or not is_inside(path / "run.json", self.path):
+        run = self._runs.get(name)
+        if run is None or not is_inside(run.path / "run.json", self.path):
             raise NotFoundError(f"There is no run named {name} in this folder.")
-        return path
+        return run
 
     def _attempt(self, run: str, competition: str, seed: str) -> Attempt:
-        path = self._run(run)
+        path = self._run(run).path
         identity = read_run_record(path).spec.identity
         if competition not in identity.competitions or seed not in map(str, identity.seed_numbers):
             raise NotFoundError(f"{run} has no attempt {competition}/seed-{seed}.")
@@ -137,7 +147,7 @@ class Folder:
     def _evaluation(self, run: str) -> "Evaluation":
         from medalbench.results.loading import evaluation_of_run
 
-        return evaluation_of_run(load_own_files(self._run(run)))
+        return evaluation_of_run(self._run(run).load())
 
 
 def _try(attempt: Attempt, options: Mapping[str, int | str]) -> TryDir:

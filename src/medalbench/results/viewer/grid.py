@@ -1,25 +1,20 @@
 """A run's grid of attempts: where each stands, and why it has no medal. It needs no more than `status` reads."""
 
-import os
-import re
 import signal
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import msgspec
 
+from medalbench.core.files import DamagedFileError
 from medalbench.core.records import AttemptId, Grade
 from medalbench.core.text import printable
 from medalbench.store.files import is_inside
-from medalbench.store.layout import AttemptDir
-from medalbench.store.locks import has_runner
 from medalbench.store.logs import last_lines
-from medalbench.store.reader import Attempt, Run, load_attempt, read_run_record
+from medalbench.store.reader import Attempt
 from medalbench.store.records import Result
 from medalbench.store.reviews import AuditSummary, load_audit_summary
-from medalbench.store.status import AttemptStatus, attempt_status, medal_of, summarise
+from medalbench.store.status import AttemptStatus, attempt_status, medal_of
 
 _LEVELS = ("median", "bronze", "silver", "gold")
 _NO_RESULT = {
@@ -30,7 +25,6 @@ _NO_RESULT = {
     "interrupted": "It was stopped before it ended. `medalbench resume` starts it again.",
     "damaged": "Its result cannot be read.",
 }
-_HOLDS_RECORDS = re.compile(r"try-\d+|grades|reviews")
 
 
 class Cell(msgspec.Struct, omit_defaults=True):
@@ -84,61 +78,15 @@ class Entry:
     @classmethod
     def of(cls, attempt: Attempt, *, runner_active: bool, id: AttemptId | None = None) -> "Entry":
         result = attempt.result
-        audit = load_audit_summary(attempt.directory.path, result.try_number) if result and attempt.reviewed else None
         status = attempt_status(attempt, runner_active=runner_active)
+        try:
+            audit = (
+                load_audit_summary(attempt.directory.path, result.try_number) if result and attempt.reviewed else None
+            )
+        except DamagedFileError as error:
+            # It may have disqualified the attempt, so the grade is not shown.
+            return cls(id or attempt.id, attempt=replace(attempt, damage=(error.cause,)), status=status)
         return cls(id or attempt.id, attempt.grade, audit, attempt, status)
-
-
-def load_own_files(path: Path) -> Run:
-    """Like `load_run`, but an attempt whose records lie behind a link counts as damaged."""
-    record = read_run_record(path)
-    identity = record.spec.identity
-    folders = (AttemptDir(path, name, seed) for seed in identity.seed_numbers for name in identity.competitions)
-    inside = {name for name in identity.competitions if is_inside(path / "attempts" / name, path)}
-    return Run(path, record, tuple(load_own_attempt(each, inside=each.competition_id in inside) for each in folders))
-
-
-def load_own_attempt(directory: AttemptDir, *, inside: bool) -> Attempt:
-    """`inside` says that no link leads to the competition's folder."""
-    if inside and _records_are_plain(f"{directory.run}/attempts/{directory.name}"):
-        return load_attempt(directory)
-    return Attempt(directory, damage=(f"The records of {directory.name} lie behind a link, which is not followed.",))
-
-
-def _records_are_plain(folder: str, *, is_attempt: bool = True) -> bool:
-    # Paths as text, as in `load_attempt`.
-    if os.path.islink(folder):  # noqa: PTH114
-        return False
-    try:
-        entries = list(os.scandir(folder))
-    except (FileNotFoundError, NotADirectoryError):
-        return True
-    return all(
-        _records_are_plain(entry.path, is_attempt=False)
-        if is_attempt and _HOLDS_RECORDS.fullmatch(entry.name)
-        else entry.is_file(follow_symlinks=False) or not entry.name.endswith((".json", ".lock"))
-        for entry in entries
-    )
-
-
-def grid_of_run(run: Run, name: str) -> Grid:
-    active, identity = has_runner(run.path), run.identity
-    entries = [Entry.of(attempt, runner_active=active) for attempt in run.attempts]
-    status = summarise(run.record, [entry.status for entry in entries if entry.status], active=active)
-    return Grid(
-        name=name,
-        agent=identity.agent.name,
-        models=identity.models,
-        edition=identity.edition,
-        date=run.record.created_at[:10],
-        seeds=identity.seeds,
-        competitions=sorted(identity.competitions, key=str.casefold),
-        scales=scales_of(entries),
-        cells=list(map(cell_of, entries)),
-        sequential=identity.sequential,
-        active=active,
-        seconds_left=status.seconds_left,
-    )
 
 
 def scales_of(entries: Sequence[Entry]) -> dict[str, Scale]:
@@ -163,14 +111,10 @@ def cell_of(entry: Entry) -> Cell:
     cell.final = attempt.finished if attempt else True
     if status:
         cell.seconds, cell.tokens, cell.cost = status.seconds or None, status.tokens, status.cost
-    if attempt and attempt.files and result and result.outcome == "failed":
-        cell.last_line = _last_line(attempt.files.output, attempt.directory.run, result.ended_at)
+    files = attempt.files if attempt and result and result.outcome == "failed" else None
+    if files and is_inside(files.output, files.run):
+        cell.last_line = "".join(last_lines(files.output, 1)).strip()
     return cell
-
-
-@lru_cache(maxsize=2**14)
-def _last_line(log: Path, run: Path, _ended_at: str) -> str:
-    return "".join(last_lines(log, 1)).strip() if is_inside(log, run) else ""
 
 
 def _state(entry: Entry) -> tuple[str, str]:

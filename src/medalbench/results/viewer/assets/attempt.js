@@ -47,7 +47,7 @@ async function showAttempt(main, signal, run, competition, seed, chosenTab) {
     draw();
     if (!reportOf(run)) await loadReport(grid).then(draw);
   };
-  around().catch((error) => signal.aborted || notify(reasonOf(error)));
+  afterDrawing(around, signal);
 }
 
 function attemptHeader(run, page, scale, tab) {

@@ -185,7 +185,7 @@ function conversationTab(place, signal, where, number) {
   const toEnd = () => ending.scrollIntoView({ block: "end" });
   place.append(h("div.toolbar.sticky", searchBox("Search the steps", filter), count, h("button", { click: toEnd }, "Go to end")), list, ending);
 
-  const readOn = async (page, scale) => {
+  const readOn = async (page, scale, onDrawn) => {
     for (let more = true; more && !signal.aborted; ) {
       const answer = LIVE || !steps.length ? await load(["steps", ...where], { try: number, after: steps.length }) : { steps: [] };
       if (signal.aborted) return;
@@ -198,13 +198,14 @@ function conversationTab(place, signal, where, number) {
       update(ending, answer.problem ? h("p.notice", answer.problem) : state && empty(state));
       seek(!more);
       if (follows) toEnd();
+      onDrawn();
     }
   };
-  // A long conversation is read on in the background, so that the rest of the page stays fresh.
+  // After its first page, a long conversation is read in the background, so that the rest of the page stays fresh.
   return (page, scale) => {
     if (isLoading) return;
     isLoading = true;
-    readOn(page, scale).catch((error) => signal.aborted || notify(reasonOf(error))).finally(() => (isLoading = false));
+    return new Promise((resolve, reject) => readOn(page, scale, resolve).then(resolve, reject).finally(() => (isLoading = false)));
   };
 }
 

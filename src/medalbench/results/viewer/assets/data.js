@@ -41,6 +41,13 @@ async function repeat(signal, refresh, pause) {
   }
 }
 
+/** Do what can wait, once the view is on the screen. */
+async function afterDrawing(work, signal) {
+  await onPage;
+  if (LIVE) await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  if (!signal.aborted) await work().catch((error) => signal.aborted || notify(reasonOf(error)));
+}
+
 function reasonOf(error) {
   if (error instanceof Refusal) return error.message;
   if (error instanceof TypeError && /fetch|load failed/i.test(error.message)) return "The viewer does not answer. Is `medalbench view` still running?";
@@ -87,6 +94,7 @@ async function loadGrid(run) {
 
 /** A run's figures, which are computed anew only when some verdict has changed. */
 function loadReport(grid) {
+  if (grid.sequential) return Promise.resolve();
   const state = stateOf(grid);
   if (reports.get(grid.name)?.state !== state) {
     const entry = { state, value: reports.get(grid.name)?.value };
@@ -104,4 +112,7 @@ function loadReport(grid) {
 
 const reportOf = (run) => reports.get(run)?.value;
 const stateOf = (grid) => grid.cells.map((cell) => (cell.final || cell.mark === "error" ? cell.mark + cell.score : "")).join();
-const scaleOf = (grid, competition) => grid && (new Map(Object.entries(grid.scales)).get(competition) ?? reportOf(grid.name)?.competitions[competition]?.scale);
+
+function scaleOf(grid, competition) {
+  return grid && (Object.hasOwn(grid.scales, competition) ? grid.scales[competition] : reportOf(grid.name)?.competitions[competition]?.scale);
+}

@@ -21,7 +21,7 @@ function noteList(notes) {
 const NO_RATE = "A sequential test chose these attempts, so they give no rate. `medalbench sweep` prints its verdict.";
 
 function reportTab(grid, report) {
-  if (grid.sequential) return [h("p.notice", NO_RATE), report && section("Set-up", facts(report.card))];
+  if (grid.sequential) return h("p.notice", NO_RATE);
   if (!report) return empty("Computing the figures…");
   const [results, ...others] = report.tables;
   return [

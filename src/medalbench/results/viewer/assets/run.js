@@ -1,6 +1,7 @@
 // A run: its grid of competitions by seeds, and the list of its attempts.
 
 const LISTED_AT_FIRST = 50;
+const ROWS_OF_A_SCREEN = 12;
 const ORDERS = {
   result: (a, b) => Object.keys(MARKS).indexOf(a.mark) - Object.keys(MARKS).indexOf(b.mark),
   time: (a, b) => (b.seconds ?? 0) - (a.seconds ?? 0),
@@ -11,6 +12,8 @@ const filters = new Map();
 
 async function showRun(main, signal, run, tab) {
   const [top, chips, body] = [h("div"), h("div.chips"), h("div")];
+  // A large grid's first screen is drawn before the rest, unless the reader comes back to a place in it.
+  let isWhole = !LIVE || filters.has(run);
   const draw = () => {
     if (signal.aborted) return;
     const [grid, report, { query }] = [grids.get(run), reportOf(run), route()];
@@ -21,13 +24,23 @@ async function showRun(main, signal, run, tab) {
     if (tab) return update(body, reportTab(grid, report));
     filters.set(run, query);
     update(chips, markChips(grid, query));
-    update(body, !query.q && !query.show && competitionGrid(grid, report), attemptList(grid, query));
+    const hasGrid = !query.q && !query.show;
+    if (hasGrid && !isWhole && grid.competitions.length > ROWS_OF_A_SCREEN) update(body, competitionGrid(grid, report, ROWS_OF_A_SCREEN));
+    else update(body, hasGrid && competitionGrid(grid, report), attemptList(grid, query));
   };
   main.append(top, tab ? "" : h("div.toolbar", chips, searchBox("Filter by name or cause", draw)), body);
   await keepFresh(signal, async () => {
-    const figures = loadReport(await loadGrid(run));
-    if (LIVE) figures.then(draw, (error) => notify(reasonOf(error)));
-    else await figures;
+    const grid = await loadGrid(run);
+    const drawRest = async () => {
+      if (!isWhole) {
+        isWhole = true;
+        draw();
+      }
+      if ((await loadReport(grid)) !== drawnReport) draw();
+    };
+    const drawnReport = reportOf(run);
+    if (LIVE) afterDrawing(drawRest, signal);
+    else await loadReport(grid);
     draw();
   }, 2 * POLL_MILLISECONDS);
 }
@@ -45,7 +58,7 @@ function runHeader(grid, report) {
     h("dl.panel.stats",
       stat("Any medal", rateOf(grid), intervalOf(grid)),
       stat("Medals", MEDALS.map((medal) => h("span.tally", { role: "img", "aria-label": `${count(medal)} ${medal}` }, sign(medal), number(count(medal)))),
-        !grid.sequential && report?.percentile && `mean percentile ${report.percentile.mean.toFixed(1)}`),
+        report?.percentile && `mean percentile ${report.percentile.mean.toFixed(1)}`),
       stat("Attempts done", [number(done), h("small", ` of ${number(cells.length)}`)], going.filter(Boolean).join(", ")),
       grid.agent && stat("Used", tokens ? costOf(cells) : duration(seconds), tokens && `${short(tokens)} tokens in ${duration(seconds)}`),
     ),
@@ -73,8 +86,8 @@ function markChips(grid, query) {
   });
 }
 
-function competitionGrid(grid, report) {
-  const rows = [...cellsByCompetition(grid)].map(([name, cells]) => {
+function competitionGrid(grid, report, most = Infinity) {
+  const rows = [...cellsByCompetition(grid)].slice(0, most).map(([name, cells]) => {
     const [scale, about] = [scaleOf(grid, name), report?.competitions[name]];
     const remark = [about?.metric, scale && (scale.lower_is_better ? "↓" : "↑"), about?.complexity && `· ${about.complexity} complexity`];
     const leak = about?.leaks?.length > 0 && h("span.leak", { "data-tip": true, role: "img", "aria-label": `Known leak\n${about.leaks.join("\n")}` }, " †");

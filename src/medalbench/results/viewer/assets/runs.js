@@ -12,7 +12,7 @@ async function showRuns(main, signal) {
     const a = sound.includes(query.a) ? query.a : sound.find((name) => name !== query.b);
     const b = sound.includes(query.b) && query.b !== a ? query.b : sound.find((name) => name !== a);
     const columns = [a, b, ...(sound.length <= MOST_COLUMNS ? sound : [])].filter((name, place, all) => name && all.indexOf(name) === place);
-    const withReports = columns.filter((name) => reportOf(name) && !grids.get(name).sequential).map((name) => [name, reportOf(name)]);
+    const withReports = columns.filter(reportOf).map((name) => [name, reportOf(name)]);
     update(main,
       h("header", h("h1", counted(names.length, "run"))),
       h("div.panel.runs", runsHead(), names.map((name) => (problems.has(name) ? h("div.row.broken", h("b", name), problems.get(name)) : runLine(grids.get(name), a, b)))),

@@ -18,6 +18,7 @@ nav:
       - agents.md
       - built-in-agents.md
       - running.md
+      - viewer.md
       - Sweeps: sweeps.md
       - Training: training.md
       - harbor-and-inspect.md

@@ -153,3 +153,14 @@ def test_each_reply_is_shown_once(run, old_format):
             dialogue.step("Done.")
     steps = str(documents_in(write_page(run))["steps", *ATTEMPT])
     assert [steps.count(text) for text in ("I look first.", "a.csv", "Done.")] == [1, 1, 1]
+
+
+def test_the_page_keeps_to_its_size_however_much_the_attempts_wrote(tmp_path, monkeypatch):
+    monkeypatch.setattr(standalone, "PAGE_CHARACTERS", 150_000)
+    run = write_run(tmp_path / "run", {"a": [None] * 10})
+    empty = write_page(run).stat().st_size
+    for seed in range(10):
+        text = f"a line of seed {seed}\n" * 2000
+        files = {"output.log": text, "code/a.py": text, "events.jsonl": events_of(20, text[:2000])}
+        write_attempt(run, "a", seed, "gold", files=files)
+    assert 100_000 < write_page(run).stat().st_size - empty < 200_000

@@ -186,6 +186,7 @@ def test_it_works_by_keyboard(opened, tmp_path):
     see(page, "1 of 2 steps")
     press("2")
     see(page, "the log", ".log")
+    see(page, "3 of 4", ".neighbours")
     press("j")
     see(page, "b/seed-1", "h1")
     assert page.url.endswith("#/run/b/seed-1/log")
@@ -235,10 +236,9 @@ def test_two_runs_stand_competition_by_competition(opened, tmp_path):
     see(page, "A: claude/lite", ".paired")
 
 
-def test_the_page_of_75_competitions_by_16_seeds_is_small_and_readable(opened, tmp_path):
-    run = write_full_run(tmp_path / "run", 16, log_lines=500, snapshots=5)
-    page = opened(run, width=PHONE)
-    assert (tmp_path / "page.html").stat().st_size < 25_000_000
+def test_75_competitions_by_16_seeds_are_readable_on_a_phone(opened, tmp_path):
+    page = opened(write_full_run(tmp_path / "run", 16, snapshots=2), live=True, width=PHONE)
+    see(page, "Show all 1,200")
     assert page.locator("a.cell").count() == 75 * 16
     assert_readable(page)
     page.click(".tabs >> text=Report")

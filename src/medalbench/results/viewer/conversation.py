@@ -77,7 +77,8 @@ class Conversation:
 
     def page(self, after: int) -> Steps:
         """The steps that follow the first `after`."""
-        page, size = [], 0
+        page: list[msgspec.Raw] = []
+        size = 0
         while size < _PAGE_BYTES and self._has_step(after + len(page)):
             page.append(self._steps[after + len(page)])
             size += len(page[-1])
@@ -86,21 +87,26 @@ class Conversation:
     def excerpt(self, characters: int) -> Steps:
         """Where there is no room for all: shortened texts, and then only the first and the last steps."""
         steps = list(iter(self._next, None))
-        whole = [msgspec.Raw(msgspec.json.encode(self._shown(step))) for step in steps[:2000]]
-        if len(whole) == len(steps) and sum(map(len, whole)) <= characters:
+        whole, size = [], 0
+        for step in steps:
+            whole.append(self._encoded(step))
+            size += len(whole[-1])
+            if size > characters:
+                break
+        else:
             return Steps(whole, problem=self._problem)
         each_end = max(characters // _SHORTEST_STEP // 2, 1)
         kept = steps if len(steps) <= 2 * each_end else steps[:each_end] + steps[-each_end:]
         self._set_ups.clear()
         room = max(characters // len(kept) - 200, 200)
-        shortened = (self._shown(step, _shortener(room // _count_texts(step))) for step in kept)
-        return Steps([msgspec.Raw(msgspec.json.encode(step)) for step in shortened], problem=self._problem)
+        shortened = [self._encoded(step, _shortener(room // _count_texts(step))) for step in kept]
+        return Steps(shortened, problem=self._problem)
 
     def _has_step(self, index: int) -> bool:
         while len(self._steps) <= index:
             if (step := self._next()) is None:
                 return False
-            self._steps.append(msgspec.Raw(msgspec.json.encode(self._shown(step))))
+            self._steps.append(self._encoded(step))
             self.bytes_read = max(self.bytes_read + len(self._steps[-1]), step.offset)
         return True
 
@@ -119,14 +125,14 @@ class Conversation:
             self._problem = printable(f"Further model calls could not be read. {error.cause}")
             return None
 
-    def _shown(self, step: Step, shorten: Callable[[str], str] = str) -> ShownStep:
+    def _encoded(self, step: Step, shorten: Callable[[str], str] = str) -> msgspec.Raw:
         event, messages = step.event, step.messages
         if event.request and step.number > 1:
             # Release 0.1 logged each reply again with the next request.
             messages = tuple(dropwhile(lambda message: message.role == "assistant", messages))
         tools, settings = self._set_ups.get(step.conversation, ((), {}))
         self._set_ups[step.conversation] = (step.tools, step.settings)
-        return ShownStep(
+        shown = ShownStep(
             number=step.number,
             conversation=step.conversation,
             model=printable(event.model),
@@ -143,6 +149,7 @@ class Conversation:
             tools=shorten(_text(msgspec.to_builtins(step.tools))) if step.tools and step.tools != tools else "",
             settings=shorten(_text(step.settings)) if step.settings and step.settings != settings else "",
         )
+        return msgspec.Raw(msgspec.json.encode(shown))
 
 
 def _said(message: Message, shorten: Callable[[str], str]) -> Said:

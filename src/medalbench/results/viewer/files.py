@@ -19,10 +19,12 @@ from medalbench.store.layout import TryDir
 MOST_FILES = 500
 MOST_MATCHES = 1000
 _CODE_BYTES = 2**20
+_LONGEST_KEY = 1000
 
 _NOT_OWN = ("__pycache__", "node_modules", "site-packages", "venv")
 _SOURCE = (".py", ".ipynb", ".sh", ".r", ".jl", ".c", ".cpp", ".cu", ".rs", ".js", ".ts", ".sql")
 _NOT_TEXT = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f\ufffd]")
+_KEY_WORDS = re.compile("key|token|secret|passw|auth|credential|://", re.IGNORECASE)
 # Tells a key from other things that code assigns to `token` or `key`.
 _KEY_SHAPE = re.compile(r"(?=.*\d)[\w/+=.-]{16,}")
 
@@ -109,8 +111,9 @@ def read_code(path: Path, characters: int = _CODE_BYTES) -> Text:
         if _is_binary(file, path):
             return Text(size, binary=True)
         file.seek(0)
-        text = file.read(min(size, _CODE_BYTES)).decode(errors="replace").replace("\r\n", "\n")
-    text = Masker(filter(_KEY_SHAPE.fullmatch, keys_in(text[: characters + 1000]))).text(text)
+        text = file.read(characters + _LONGEST_KEY).decode(errors="replace").replace("\r\n", "\n")
+    suspects = "\n".join(line for line in text.split("\n") if _KEY_WORDS.search(line))
+    text = Masker(filter(_KEY_SHAPE.fullmatch, keys_in(suspects))).text(text)
     if size > characters:
         text = _joined(text[:characters], "", size)
     return Text(size, printable(text), end=size)

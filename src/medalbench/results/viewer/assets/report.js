@@ -44,3 +44,7 @@ function intervalOf(grid) {
   const interval = reportOf(grid.name)?.interval;
   return interval && `95% interval ${interval[0].toFixed(1)} to ${interval[1].toFixed(1)}`;
 }
+
+function scopeOf(grid) {
+  return reportOf(grid.name)?.scope ?? `${counted(grid.competitions.length, "competition")} × ${counted(grid.seeds, "seed")}, edition ${grid.edition}`;
+}

@@ -50,11 +50,10 @@ function runHeader(grid, report) {
   const count = (mark) => cells.filter((cell) => cell.mark === mark).length;
   const [done, running] = [cells.filter((cell) => cell.final).length, cells.filter(isUnderWay).length];
   const [seconds, tokens] = [sum(cells.map((cell) => cell.seconds)), sum(cells.map((cell) => cell.tokens))];
-  const scope = report?.scope ?? `${counted(grid.competitions.length, "competition")} × ${counted(grid.seeds, "seed")}, edition ${grid.edition}`;
   const going = [running && `${number(running)} running`, grid.active && grid.seconds_left && `${done ? "about" : "up to"} ${duration(grid.seconds_left)} left`];
   const kinds = [...new Set(report?.notes.map((note) => note.kind))];
   return [
-    h("header", h("h1", grid.name), h("p.muted", [grid.agent, ...grid.models, scope, grid.date].filter(Boolean).join(" · "))),
+    h("header", h("h1", grid.name), h("p.muted", [grid.agent, ...grid.models, scopeOf(grid), grid.date].filter(Boolean).join(" · "))),
     h("dl.panel.stats",
       stat("Any medal", rateOf(grid), intervalOf(grid)),
       stat("Medals", MEDALS.map((medal) => h("span.tally", { role: "img", "aria-label": `${count(medal)} ${medal}` }, sign(medal), number(count(medal)))),

@@ -16,7 +16,7 @@ async function showRuns(main, signal) {
     update(main,
       h("header", h("h1", counted(names.length, "run"))),
       h("div.panel.runs", runsHead(), names.map((name) => (problems.has(name) ? h("div.row.broken", h("b", name), problems.get(name)) : runLine(grids.get(name), a, b)))),
-      b && comparison(a, b, verdict.value),
+      b && comparison(a, b, verdict.value, sound.length),
       a && byCompetition(columns.map((name) => grids.get(name)), verdict.value?.moved ?? {}),
       scalingCharts(withReports),
     );
@@ -50,17 +50,16 @@ function runLine(grid, a, b) {
   const side = (letter, current, query) =>
     h("a.side", { href: link([], query), "aria-current": current, "aria-label": `Compare ${name} as ${letter}`, "data-keep": letter + name }, letter);
   const [done, running] = [cells.filter((cell) => cell.final).length, cells.filter(isUnderWay).length];
-  const scope = `${counted(grid.competitions.length, "competition")} × ${counted(grid.seeds, "seed")}`;
   return h("div.row",
     h("div.sides", side("A", name === a, { a: name, b: name === b ? a : b }), side("B", name === b, { a: name === a ? b : a, b: name })),
-    h("div.name", h("a", { href: link([name]) }, name), h("small", [grid.agent, ...grid.models, scope].filter(Boolean).join(" · "))),
+    h("div.name", h("a", { href: link([name]) }, name), h("small", [grid.agent, ...grid.models, scopeOf(grid)].filter(Boolean).join(" · "))),
     h("div.figure", h("b", rateOf(grid)), h("small", intervalOf(grid))),
     h("div.figure", `${number(done)} of ${number(cells.length)}`, h("small", running ? `${number(running)} running` : done < cells.length && "unfinished")),
     h("div.figure", costOf(cells)),
   );
 }
 
-function comparison(a, b, verdict) {
+function comparison(a, b, verdict, count) {
   if ([a, b].some((name) => grids.get(name).sequential)) return h("p.notice", NO_RATE);
   const unfinished = [a, b].filter((name) => grids.get(name).cells.some((cell) => !cell.final));
   const notes = (name, letter) => {
@@ -72,6 +71,7 @@ function comparison(a, b, verdict) {
       h("div.panel.verdict",
         h("h3", verdict?.headline ?? "Comparing…"),
         h("p", verdict?.sentences.join(" ")),
+        count > 2 && h("p", "This test is of one pair alone. `medalbench report` tests all pairs, and corrects for their number."),
         unfinished.length > 0 && h("p", h("b", `Unfinished: ${unfinished.join(", ")}. `), "An attempt without a final result counts as no medal."),
       ),
       notes(a, "A"),

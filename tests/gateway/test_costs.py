@@ -5,7 +5,7 @@ import pytest
 
 from medalbench.gateway.prices import Price, Tokens
 from medalbench.gateway.replies import Reply
-from medalbench.gateway.settings import parse_models
+from medalbench.gateway.routes import parse_models
 from medalbench.gateway.tokens import billed_tokens
 from tests.support.gateway import serve, settings_for
 from tests.support.model_server import ModelServer, Say

@@ -2,7 +2,8 @@ import pytest
 
 from medalbench.core.files import DamagedFileError, NewerFormatError
 from medalbench.gateway import log
-from medalbench.gateway.events import Connection, ModelCall, Omitted, Validation, read_events, usage_of
+from medalbench.gateway.events import Connection, ModelCall, Omitted, Validation, read_events
+from tests.support.gateway import usage_of
 
 
 def call(cost=None, tokens=1, **fields):

@@ -7,9 +7,10 @@ import httpx
 import pytest
 
 from medalbench.gateway import model_proxy
-from medalbench.gateway.events import Usage, usage_of
-from medalbench.gateway.settings import GatewaySettings, parse_models
-from tests.support.gateway import KEY, serve, settings_for, wait_until
+from medalbench.gateway.events import Usage
+from medalbench.gateway.routes import parse_models
+from medalbench.gateway.settings import GatewaySettings
+from tests.support.gateway import KEY, serve, settings_for, usage_of, wait_until
 from tests.support.model_server import Fail, ModelServer, Say
 
 STREAM = {"model": "tiny", "stream": True, "messages": [{"role": "user", "content": "x" * 400}]}

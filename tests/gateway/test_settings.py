@@ -2,7 +2,8 @@ import msgspec
 import pytest
 
 from medalbench.core.errors import UsageError
-from medalbench.gateway.settings import Budget, GatewaySettings, ModelRoute, parse_models, with_endpoints
+from medalbench.gateway.routes import ModelRoute, parse_models, with_endpoints
+from medalbench.gateway.settings import Budget, GatewaySettings
 from tests.support.gateway import KEY
 
 LOCAL = "http://127.0.0.1:8000"

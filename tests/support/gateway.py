@@ -6,15 +6,18 @@ import socket
 import threading
 import time
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 import httpx
 
 from medalbench.core.records import Verdict
 from medalbench.gateway.conversations import StepReader
-from medalbench.gateway.events import read_events
+from medalbench.gateway.events import Usage, read_events
+from medalbench.gateway.policy import parse_network
+from medalbench.gateway.routes import parse_models
 from medalbench.gateway.server import Gateway
-from medalbench.gateway.settings import Budget, GatewaySettings, parse_models, parse_network
+from medalbench.gateway.settings import Budget, GatewaySettings
 
 KEY = "sk-test/5f0c1d9e77b24a63"
 
@@ -113,3 +116,7 @@ def _copy(source, target):
             target.sendall(chunk)
     with contextlib.suppress(OSError):
         target.shutdown(socket.SHUT_WR)
+
+
+def usage_of(events):
+    return reduce(Usage.plus, events, Usage())

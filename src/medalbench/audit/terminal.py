@@ -4,13 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from medalbench.core.records import AttemptId
-from medalbench.core.text import counted, printable
+from medalbench.core.text import counted, one_line
 from medalbench.store.reviews import AuditSummary, ReviewedFinding
-
-
-def one_line(text: str) -> str:
-    """A stranger's text can neither drive the terminal nor pass for a line of ours."""
-    return printable(text).replace("\n", "\\n")
 
 
 def finding_lines(attempts: Mapping[AttemptId, AuditSummary]) -> Iterator[str]:

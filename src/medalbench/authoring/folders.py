@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from medalbench.core.files import expand_home
 from medalbench.core.text import decode_lossy, read_typed_lines
 
 DECLARATION, MODULE, GENERATED = "competition.yaml", "competition.py", "generated.json"
@@ -31,5 +32,5 @@ def originals_of(folder: Path) -> list[Path]:
     """What holds the competition's labels outside its folder: what it was made from, and what its links lead to."""
     listed = read_typed_lines(folder / ORIGINALS, "list") if (folder / ORIGINALS).is_file() else []
     entries = folder.rglob("*") if (folder / MODULE).is_file() else folder.iterdir()
-    paths = [*(folder / Path(line).expanduser() for _, line in listed), *filter(Path.is_symlink, entries)]
+    paths = [*(folder / expand_home(line) for _, line in listed), *filter(Path.is_symlink, entries)]
     return [path.resolve() for path in paths if path.exists()]

@@ -67,15 +67,3 @@ def _listing_of(competition: Competition, prepared: bool) -> Listing:
         flaws=competition.open_flaws,
         prepared=prepared,
     )
-
-
-def format_download_size(size_gb: float | None) -> str:
-    """In decimal units, as Kaggle states sizes."""
-    if size_gb is None:
-        return ""
-    size = size_gb * 1e6
-    for unit in ("kB", "MB", "GB"):
-        if size < 999.5:
-            return f"{size:.3g} {unit}"
-        size /= 1000
-    return f"{size:.3g} TB"

@@ -1,4 +1,4 @@
-"""A command's typer app, with what every command shares: `--verbose`, and the checks of its arguments."""
+"""A command's typer app, with what commands share: `--verbose`, the selection, and the checks of its arguments."""
 
 import functools
 import importlib
@@ -13,6 +13,7 @@ import typer
 from typer.core import TyperCommand
 
 from medalbench import __version__
+from medalbench.cli.options import selection_flags
 from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.core.files import expand_home
 from medalbench.core.logs import logs_shown
@@ -64,18 +65,27 @@ def load_command(name: str) -> typer.Typer:
 
 
 def _with_shared_options(name: str, function: Callable[..., None]) -> Callable[..., None]:
+    signature = inspect.signature(function)
+    flags = inspect.signature(selection_flags).parameters if "selection" in signature.parameters else None
+
     @functools.wraps(function)
     def command(*, verbose: bool, **arguments: Any) -> None:
         with logs_shown() if verbose else nullcontext():
             log.info("medalbench %s: %s", __version__, name)
             try:
-                function(**{key: _checked(value) for key, value in arguments.items()})
+                checked = {key: _checked(value) for key, value in arguments.items()}
+                if flags:
+                    checked["selection"] = selection_flags(*map(checked.pop, flags))
+                function(**checked)
             except (MedalbenchError, OSError):
                 log.debug("%s failed", name, exc_info=True)
                 raise
 
-    signature = inspect.signature(function)
-    command.__signature__ = signature.replace(parameters=[*signature.parameters.values(), _VERBOSE])  # type: ignore[attr-defined]
+    parameters = list(signature.parameters.values())
+    if flags:
+        place = list(signature.parameters).index("selection")
+        parameters[place : place + 1] = flags.values()
+    command.__signature__ = signature.replace(parameters=[*parameters, _VERBOSE])  # type: ignore[attr-defined]
     return command
 
 

@@ -13,6 +13,7 @@ import psutil
 from medalbench.catalog import Catalog
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.files import free_space
+from medalbench.core.parallel import cores
 from medalbench.core.quantities import format_size
 from medalbench.core.text import counted
 from medalbench.data.kaggle import NoCredentialsError, find_credentials
@@ -20,7 +21,7 @@ from medalbench.data.layout import DataDir
 from medalbench.gateway.routes import PROVIDER_KEY_VARIABLES
 from medalbench.sandboxes.checks import check_setup
 from medalbench.sandboxes.choice import NAMES, sandbox_named
-from medalbench.sandboxes.hardware import usable_cores, visible_gpus
+from medalbench.sandboxes.hardware import visible_gpus
 from medalbench.sandboxes.workspace import default_scratch
 
 # Each extra's purpose, and the modules that it brings.
@@ -64,8 +65,7 @@ def _sandbox(name: str) -> Check:
 
 
 def _hardware() -> Iterator[Check]:
-    cores = len(usable_cores()) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    yield Check("Hardware", "CPU", True, f"{counted(cores, 'core')}, {format_size(psutil.virtual_memory().total)}")
+    yield Check("Hardware", "CPU", True, f"{counted(cores(), 'core')}, {format_size(psutil.virtual_memory().total)}")
     gpus = visible_gpus()
     for gpu in gpus:
         yield Check(

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from medalbench.catalog import Selection
 from medalbench.core.records import DEFAULT_EDITION as DEFAULT_EDITION
 from medalbench.core.records import parse_edition as parse_edition
 
@@ -29,13 +30,19 @@ AgainstOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
-IdsOption = Annotated[
-    list[str] | None, typer.Option("-c", "--competition-id", "--competition", help="A competition; repeatable.")
-]
-SuiteOption = Annotated[
-    list[str] | None,
-    typer.Option("--suite", help="low, medium, high, split75, dev, systemcard, starter, or a folder of competitions."),
-]
-LiteOption = Annotated[bool, typer.Option("--lite", help="The 22 competitions of low complexity.")]
-AllOption = Annotated[bool, typer.Option("-a", "--all", help="All 82 Kaggle competitions.")]
-ListOption = Annotated[Path | None, typer.Option("-l", "--list", help="A file of competition ids, one a line.")]
+
+_SUITES_HELP = "low, medium, high, split75, dev, systemcard, starter, or a folder of competitions."
+_LIST_HELP = "A file of competition ids, one a line."
+
+
+def selection_flags(
+    ids: Annotated[
+        list[str] | None, typer.Option("-c", "--competition-id", "--competition", help="A competition; repeatable.")
+    ] = None,
+    suites: Annotated[list[str] | None, typer.Option("--suite", help=_SUITES_HELP)] = None,
+    lite: Annotated[bool, typer.Option("--lite", help="The 22 competitions of low complexity.")] = False,
+    everything: Annotated[bool, typer.Option("-a", "--all", help="All 82 Kaggle competitions.")] = False,
+    list_file: Annotated[Path | None, typer.Option("-l", "--list", help=_LIST_HELP)] = None,
+) -> Selection:
+    """A command with a parameter `selection` gets these flags in its place."""
+    return Selection(ids, suites, lite, everything, list_file)

@@ -92,11 +92,15 @@ def link_or_copy(source: str, target: str) -> None:
         shutil.copy2(source, target)
 
 
+def nearest_existing(folder: Path) -> Path:
+    return next(path for path in (folder, *folder.parents) if path.exists())
+
+
 def free_space(folder: Path) -> int:
     """The free bytes on the disk that holds this folder, or would hold it."""
     import shutil
 
-    return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+    return shutil.disk_usage(nearest_existing(folder)).free
 
 
 def file_digest(path: Path, algorithm: str = "sha256") -> str:

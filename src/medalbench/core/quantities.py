@@ -85,3 +85,15 @@ def parse_date(text: str) -> date:
         with suppress(ValueError):
             return date(year, month, int(parts[3] or calendar.monthrange(year, month)[1]))
     raise UsageError(f"{text!r} is not a date with the year first.", "Write it like 2024-06-30.")
+
+
+def format_download_size(size_gb: float | None) -> str:
+    """In decimal units, as Kaggle states sizes."""
+    if size_gb is None:
+        return ""
+    size = size_gb * 1e6
+    for unit in ("kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} TB"

@@ -72,3 +72,14 @@ def fold(name: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
+    """Rows as lines of plain columns. `sides` has a `<` or a `>` for each column."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip() for row in rows]
+
+
+def one_line(text: str) -> str:
+    """A stranger's text can neither drive the terminal nor pass for a line of ours."""
+    return printable(text).replace("\n", "\\n")

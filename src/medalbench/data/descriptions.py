@@ -9,7 +9,6 @@ from medalbench.core.errors import UsageError
 from medalbench.data.layout import Prepared
 
 DescriptionKind = Literal["official", "obfuscated", "brief"]
-DESCRIPTION_KINDS: tuple[DescriptionKind, ...] = ("official", "obfuscated", "brief")
 
 
 @dataclass(frozen=True)

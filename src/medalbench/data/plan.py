@@ -8,6 +8,7 @@ from medalbench.competitions.competition import Competition
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.files import free_space
 from medalbench.core.quantities import format_size
+from medalbench.core.text import aligned
 from medalbench.data.needs import Need
 from medalbench.data.space import available_memory
 
@@ -41,15 +42,13 @@ def describe(steps: Sequence[Planned], root: Path, workers: int) -> str:
             sizes[:2] = "?", "?"
         name = f"{competition.id} ({competition.edition})" if ids.count(competition.id) > 1 else competition.id
         rows.append((name, sizes[0], sizes[1], sizes[2], _state(step, root, memory)))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map("{:{}{}}".format, row, "<>>><", widths)).rstrip() for row in rows]
 
     needs = [step.need for step in steps if step.need]
     kept, peak, free = sum(need.kept for need in needs), peak_disk(steps, workers), free_space(root)
     most_memory = sum(sorted(need.memory for need in needs)[-workers:])
     return "\n".join(
         [
-            *lines,
+            *aligned(rows, "<>>><"),
             "",
             f"To prepare: {len(needs)} of {len(steps)}. All figures are estimates.",
             f"Download: up to {format_size(sum(need.download for need in needs))}",

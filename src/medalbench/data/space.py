@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from medalbench.core.errors import MedalbenchError
-from medalbench.core.files import free_space
+from medalbench.core.files import free_space, nearest_existing
 from medalbench.core.quantities import format_size
 from medalbench.data.needs import Need
 
@@ -30,7 +30,7 @@ def require_room(folder: Path, need: Need, what: str) -> None:
             f"{what} needs {format_size(need.memory)} of memory, and {format_size(memory)} is available.",
             f"Free some, or prepare it on a larger machine. {_OVERRIDE}",
         )
-    disk = os.statvfs(next(path for path in (folder, *folder.parents) if path.exists()))
+    disk = os.statvfs(nearest_existing(folder))
     if disk.f_files and need.files > disk.f_favail:
         raise MedalbenchError(
             f"{what} writes up to {need.files:,} files, and {folder} has room for {disk.f_favail:,} (inodes).",

@@ -41,7 +41,8 @@ class Texts:
 
     def _find(self, path: str, sha256: str) -> bytes | None:
         problems = []
-        for source in [self._copy] * bool(self._reference_dir) + [self._download] * self._online:
+        sources = [self._copy] if self._reference_dir else []
+        for source in [*sources, self._download] if self._online else sources:
             try:
                 return source(path, sha256)
             except MedalbenchError as error:

@@ -10,7 +10,9 @@ import msgspec
 from medalbench.agents.agent import Agent
 from medalbench.core.masking import keys_in
 from medalbench.core.records import Edition, MedalSource
-from medalbench.gateway.settings import Budget, GatewaySettings, ModelRoute, parse_network
+from medalbench.gateway.policy import parse_network
+from medalbench.gateway.routes import ModelRoute
+from medalbench.gateway.settings import Budget, GatewaySettings
 from medalbench.sandboxes.workspace import default_scratch
 
 GIB = 1024**3

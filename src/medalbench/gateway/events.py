@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import reduce
 from pathlib import Path
 
 import msgspec
@@ -137,10 +136,6 @@ def parse_events(lines: Iterable[bytes], path: Path) -> Iterator[Event]:
             ) from error
         event.line = number
         yield event
-
-
-def usage_of(events: Iterable[Event]) -> Usage:
-    return reduce(Usage.plus, events, Usage())
 
 
 def read_usage(path: Path) -> Usage:

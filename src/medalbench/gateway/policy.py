@@ -21,7 +21,7 @@ class NetworkPolicy(msgspec.Struct, frozen=True):
     hosts: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return ",".join(["open"] * self.open + list(self.hosts)) or "none"
+        return ",".join(("open", *self.hosts) if self.open else self.hosts) or "none"
 
     def names(self, host: str, port: int) -> bool:
         """Whether the user wrote this very host, and so means it wherever it lies."""

@@ -6,18 +6,8 @@ import re
 import msgspec
 
 from medalbench.core.errors import UsageError
-from medalbench.gateway.policy import NetworkPolicy, parse_network
-from medalbench.gateway.routes import PLACEHOLDER_KEY, PROVIDER_KEY_VARIABLES, ModelRoute, parse_models, with_endpoints
-
-__all__ = [
-    "Budget",
-    "GatewaySettings",
-    "ModelRoute",
-    "NetworkPolicy",
-    "parse_models",
-    "parse_network",
-    "with_endpoints",
-]
+from medalbench.gateway.policy import NetworkPolicy
+from medalbench.gateway.routes import PLACEHOLDER_KEY, PROVIDER_KEY_VARIABLES, ModelRoute
 
 _SEARCHING_MODEL = re.compile(r":online|-search-(preview|api)|deep-research|^(perplexity/)?sonar\b|^groq/compound")
 

@@ -2,6 +2,7 @@
 
 import errno
 import math
+import os
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import cached_property
@@ -74,11 +75,12 @@ class Grader:
 
     def ungraded(self, status: Status, message: str, path: Path | None = None) -> Grade:
         """A Grade without a score, with as much of the competition's record as can be had."""
+        is_there = status == "error" and path is not None and os.path.exists(path)  # noqa: PTH110 (it never raises)
         grade = Grade(
             competition_id=self.competition.id,
             status=status,
             message=message,
-            submission_exists=status in ("graded", "invalid") or (status == "error" and _is_there(path)),
+            submission_exists=status in ("graded", "invalid") or is_there,
             submission_path=str(path),
             is_lower_better=self.competition.metric.lower_is_better,
             created_at=datetime.now().isoformat(),
@@ -173,10 +175,3 @@ def _is_absent(path: Path) -> bool:
             raise
         return True
     return False
-
-
-def _is_there(path: Path | None) -> bool:
-    try:
-        return path is not None and path.exists()
-    except (OSError, ValueError):
-        return False

@@ -6,12 +6,11 @@ from medalbench.core.quantities import format_dollars, format_duration
 from medalbench.core.text import counted
 from medalbench.results.comparison import Comparison
 from medalbench.results.evaluation import GradedAttempt, conditions
-from medalbench.results.figures import Figures, Used
+from medalbench.results.figures import Used
 from medalbench.results.report import Report
 from medalbench.results.statistics import FEWEST_COMPETITIONS, PairedTest, Rate
 
 NOTHING = "–"
-_FEW_COMPETITIONS = 15
 
 COLUMNS = {
     "submission_exists": "Made submission",
@@ -22,8 +21,6 @@ COLUMNS = {
     "gold_medal": "Gold",
     "any_medal": "Any medal",
 }
-SEEDS_QUESTION = "How much would the rate move if the agent ran again on these competitions?"
-COMPETITIONS_QUESTION = "How much would the rate move on another draw of competitions like these?"
 NO_RESULT = "no result"
 
 MARKS = {
@@ -115,12 +112,6 @@ def error_bars(report: Report) -> str:
         f"{seeds if report.seeds > 1 else 'One seed has no standard error.'} "
         "The interval is a bootstrap over competitions: how much others like them would."
     )
-
-
-def bootstrap_remark(figures: Figures) -> str:
-    if figures.interval is None:
-        return "A bootstrap cannot say, as none differs from another."
-    return "A bootstrap, and rough on so few." if figures.competitions < _FEW_COMPETITIONS else "A bootstrap."
 
 
 def card(report: Report) -> dict[str, str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from medalbench.core.quantities import format_dollars, format_duration
-from medalbench.core.text import counted, printable
+from medalbench.core.text import aligned, counted, printable
 from medalbench.store.logs import last_lines
 from medalbench.store.status import UNDER_WAY, AttemptStatus, RunStatus
 
@@ -83,13 +83,9 @@ def _table(rows: Sequence[AttemptStatus]) -> list[str]:
         "cost": ["" if row.cost is None else format_dollars(row.cost) for row in rows],
         "result": [_verdict(row) for row in rows],
     }
-    padded = []
-    for title, cells in columns.items():
-        if any(cells):
-            align = str.rjust if title in ("try", "time", "tokens", "cost") else str.ljust
-            width = max(map(len, [title, *cells]))
-            padded.append([align(cell, width) for cell in [title, *cells]])
-    return ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]
+    shown = [[title, *cells] for title, cells in columns.items() if any(cells)]
+    sides = "".join(">" if column[0] in ("try", "time", "tokens", "cost") else "<" for column in shown)
+    return aligned(list(zip(*shown, strict=True)), sides)
 
 
 def _verdict(row: AttemptStatus) -> str:

@@ -12,7 +12,8 @@ from medalbench.core.files import expand_home
 from medalbench.core.records import DEFAULT_EDITION
 from medalbench.data.layout import DataDir
 from medalbench.episode.spec import MOST_ATTEMPTS, AgentIdentity, Identity, Limits, Placement, Spec
-from medalbench.gateway.settings import parse_models, parse_network, with_endpoints
+from medalbench.gateway.policy import parse_network
+from medalbench.gateway.routes import parse_models, with_endpoints
 from medalbench.runner.config import RunConfig
 from medalbench.runner.executors import executor_name
 from medalbench.runner.machine import with_default_share

@@ -12,6 +12,7 @@ from medalbench.agents.copying import folder_digest
 from medalbench.agents.installing import install, standard_environment
 from medalbench.agents.loading import load_agent
 from medalbench.core.errors import UsageError
+from medalbench.core.files import nearest_existing
 from medalbench.core.progress import tell
 from medalbench.episode.sampling import training_table
 from medalbench.episode.sources import Sources, answer_folders
@@ -88,7 +89,7 @@ def check_machine(spec: Spec, run: Path, workers: int, stored_bytes: int = 0, sk
     _check_space(placement.scratch_root, (identity.limits.disk_bytes or LEAST_FREE_BYTES) * workers)
     if identity.description == "obfuscated":
         for prepared in map(Sources(spec).prepared, (name for name in identity.competitions if name not in skip)):
-            check_can_hide(prepared.public, _nearest_existing(placement.scratch_root))
+            check_can_hide(prepared.public, nearest_existing(placement.scratch_root))
     mounts = [Mount(Path(host), inside) for inside, host in placement.mount_sources.items()]
     for mount in mounts:
         if not mount.host.exists():
@@ -178,12 +179,8 @@ def setup_differences(ours: Identity, theirs: Identity) -> list[str]:
     return sorted(set(differences(ours, theirs)) - {"seeds", "competitions", "suites", "share cpus", "share memory"})
 
 
-def _nearest_existing(folder: Path) -> Path:
-    return next(path for path in (folder, *folder.parents) if path.exists())
-
-
 def _check_space(folder: Path, needed: int) -> None:
-    existing = _nearest_existing(folder)
+    existing = nearest_existing(folder)
     if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
         raise UsageError(f"{existing} is not a folder that can be written.", "Choose another --out or --scratch.")
     if problem := lack_of_space(folder, needed):

@@ -21,7 +21,8 @@ from medalbench.core.quantities import parse_duration
 from medalbench.core.split_key import digest_of
 from medalbench.data.batch import Outcome, PrepareOptions, State, plan_all, prepare_all
 from medalbench.data.downloads import is_offline, rules_to_accept
-from medalbench.data.kaggle import QuotaError, RulesNotAcceptedError
+from medalbench.data.kaggle.client import RulesNotAcceptedError
+from medalbench.data.kaggle.transport import QuotaError
 from medalbench.data.layout import DataDir
 from medalbench.data.plan import Planned
 from medalbench.episode.spec import Limits, Placement, Share

@@ -8,6 +8,7 @@ from medalbench.cli.options import DataDirOption, JsonOption
 from medalbench.core.errors import UsageError
 from medalbench.core.files import to_json
 from medalbench.core.progress import counting, tell
+from medalbench.core.text import one_line
 
 
 def command(
@@ -30,7 +31,7 @@ def command(
     from medalbench.audit.judge import Judge
     from medalbench.audit.model_client import ModelClient
     from medalbench.audit.plagiarism.notebooks import notebook_source
-    from medalbench.audit.terminal import finding_lines, one_line, summary_lines
+    from medalbench.audit.terminal import finding_lines, summary_lines
     from medalbench.data.layout import DataDir
     from medalbench.grading.reference_format import read_entries
     from medalbench.store.reader import load_run

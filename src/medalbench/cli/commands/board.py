@@ -5,6 +5,7 @@ import typer
 
 from medalbench.catalog import Catalog
 from medalbench.cli.options import CompetitionsDirOption, DataDirOption
+from medalbench.core.text import one_line
 
 
 def command(
@@ -18,7 +19,6 @@ def command(
     It ranks only fully verified entries with comparable set-ups, and shows ties that the data cannot separate.
     Nothing in a bundle is run.
     """
-    from medalbench.audit.terminal import one_line
     from medalbench.data.layout import DataDir
     from medalbench.exports.board.site import write_board
     from medalbench.results.wording import plus_minus

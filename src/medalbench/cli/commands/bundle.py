@@ -6,7 +6,7 @@ import typer
 from medalbench.core.files import file_digest
 from medalbench.core.progress import tell
 from medalbench.core.quantities import format_size
-from medalbench.core.text import counted
+from medalbench.core.text import counted, one_line
 
 
 def command(
@@ -17,7 +17,6 @@ def command(
 
     Exact copies of answer files are withheld, and the keys that can be recognised are overwritten.
     """
-    from medalbench.audit.terminal import one_line
     from medalbench.exports.bundles.packing import pack
     from medalbench.exports.bundles.verification import describe_claims
     from medalbench.store.reader import load_run

@@ -11,11 +11,7 @@ from medalbench.core.files import to_json
 def command(
     a: Annotated[Path, typer.Argument(metavar="A", show_default=False)],
     b: Annotated[Path, typer.Argument(metavar="B", show_default=False)],
-    ids: options.IdsOption = None,
-    suites: options.SuiteOption = None,
-    lite: options.LiteOption = False,
-    everything: options.AllOption = False,
-    list_file: options.ListOption = None,
+    selection: Selection,
     as_json: options.JsonOption = False,
     edition: Annotated[str | None, typer.Option(help="Refuse results of any other edition.")] = None,
     against: options.AgainstOption = None,
@@ -30,7 +26,6 @@ def command(
     from medalbench.results.loading import load_comparison
     from medalbench.results.terminal import print_comparison
 
-    selection = Selection(ids, suites, lite, everything, list_file)
     wanted = options.parse_edition(edition) if edition else None
     comparison = load_comparison(
         a, b, selection, Catalog(competitions_dirs), edition=wanted, data_dir=data_dir, against=against or ()

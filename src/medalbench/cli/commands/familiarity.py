@@ -15,11 +15,7 @@ def command(
     model: Annotated[
         str, typer.Option(help="A transformers model or folder; with --model-url, the server's name for it.")
     ],
-    ids: options.IdsOption = None,
-    suite: options.SuiteOption = None,
-    lite: options.LiteOption = False,
-    everything: options.AllOption = False,
-    list_file: options.ListOption = None,
+    selection: Selection,
     model_url: Annotated[str | None, typer.Option(help="A server that returns a prompt's log-probabilities.")] = None,
     model_key: Annotated[str | None, typer.Option(help="The variable that holds the server's key.")] = None,
     posts: Annotated[Path | None, typer.Option(help="Discussion posts, as DIR/ID/*.txt or *.md.")] = None,
@@ -51,7 +47,6 @@ def command(
         raise UsageError("The plot shows performance against familiarity, and no run is named.", "Add --run RUN.")
     catalog, data = Catalog(competitions_dir), DataDir.at(data_dir)
     evaluation = load_evaluation(run, catalog) if run else None
-    selection = Selection(ids, suite, lite, everything, list_file)
     chosen = evaluation.competitions if evaluation and not selection else catalog.select(selection)
     chosen_edition = options.parse_edition(evaluation.setup.edition if evaluation else edition)
     competitions = [catalog.get(competition_id, chosen_edition) for competition_id in chosen]

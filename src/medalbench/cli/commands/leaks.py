@@ -1,24 +1,20 @@
 from typing import TYPE_CHECKING
 
-import msgspec
 import typer
 
 from medalbench.catalog import Catalog, Selection
 from medalbench.cli import options
 from medalbench.core.errors import MedalbenchError
+from medalbench.core.files import to_json
 from medalbench.core.progress import counting, tell
-from medalbench.core.text import counted, printable
+from medalbench.core.text import counted, one_line, printable
 
 if TYPE_CHECKING:
     from medalbench.data.leaks import Scan
 
 
 def command(
-    ids: options.IdsOption = None,
-    suites: options.SuiteOption = None,
-    lite: options.LiteOption = False,
-    everything: options.AllOption = False,
-    list_file: options.ListOption = None,
+    selection: Selection,
     as_json: options.JsonOption = False,
     data_dir: options.DataDirOption = None,
     edition: options.EditionOption = options.DEFAULT_EDITION,
@@ -29,7 +25,7 @@ def command(
     from medalbench.data.leaks import examine
 
     catalog, data, chosen = Catalog(competitions_dir), DataDir.at(data_dir), options.parse_edition(edition)
-    selected = catalog.select(Selection(ids, suites, lite, everything, list_file))
+    selected = catalog.select(selection)
     scans, failures = list["Scan"](), dict[str, str]()
     with counting("Scanning", len(selected)) as advance:
         for competition_id in selected:
@@ -53,7 +49,7 @@ def _as_json(scans: "list[Scan]", failures: dict[str, str], edition: str) -> str
         ],
         "not_scanned": [{"competition_id": name, "reason": reason} for name, reason in failures.items()],
     }
-    return msgspec.json.format(msgspec.json.encode(document)).decode()
+    return to_json(document)
 
 
 def _as_text(scans: "list[Scan]", failures: dict[str, str]) -> str:
@@ -63,8 +59,8 @@ def _as_text(scans: "list[Scan]", failures: dict[str, str]) -> str:
         lines.append(
             f"{scan.competition_id}: {verdict} ({counted(scan.test_rows, 'test row')}, {counted(scan.files, 'file')})"
         )
-        lines += [f"  {finding.kind}: {_one_line(finding.evidence)}" for finding in scan.findings]
-        lines += [f"  not covered: {_one_line(gap)}" for gap in scan.gaps]
+        lines += [f"  {finding.kind}: {one_line(finding.evidence)}" for finding in scan.findings]
+        lines += [f"  not covered: {one_line(gap)}" for gap in scan.gaps]
     lines += [f"{competition_id}: NOT SCANNED" for competition_id in failures]
     if len(scans) + len(failures) > 1:
         summary = (
@@ -72,8 +68,3 @@ def _as_text(scans: "list[Scan]", failures: dict[str, str]) -> str:
         )
         lines += ["", f"{summary}; {len(failures)} not scanned." if failures else f"{summary}."]
     return "\n".join(lines)
-
-
-def _one_line(text: str) -> str:
-    """The name of a file or column must not pass for a line of ours."""
-    return text.replace("\n", "\\n")

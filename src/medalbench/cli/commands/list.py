@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from medalbench.catalog import Catalog, Selection
 from medalbench.cli import options
 from medalbench.core.files import to_json
-from medalbench.core.text import counted, printable
+from medalbench.core.quantities import format_download_size
+from medalbench.core.text import aligned, counted, printable
 
 if TYPE_CHECKING:
     from medalbench.catalog.listing import Listing
@@ -14,11 +15,7 @@ _MOST_WITH_FLAW_TEXTS = 5
 
 
 def command(
-    ids: options.IdsOption = None,
-    suites: options.SuiteOption = None,
-    lite: options.LiteOption = False,
-    everything: options.AllOption = False,
-    list_file: options.ListOption = None,
+    selection: Selection,
     as_json: options.JsonOption = False,
     data_dir: options.DataDirOption = None,
     edition: options.EditionOption = options.DEFAULT_EDITION,
@@ -31,14 +28,15 @@ def command(
     data = DataDir.at(data_dir)
     listings = list_selected(
         Catalog(competitions_dir),
-        Selection(ids, suites, lite, everything, list_file),
+        selection,
         options.parse_edition(edition),
         is_prepared=lambda competition: data.locate(competition).has_answers(),
     )
     if as_json:
         print(to_json(listings))
     else:
-        print(printable("\n".join([*_table(listings), "", *_totals(listings), *_flaws(listings)])))
+        totals = [f"{group}: {_total(members)}" for group, members in _grouped(listings).items()]
+        print(printable("\n".join([*_table(listings), "", *totals, *_flaws(listings)])))
 
 
 def _group(listing: "Listing") -> str:
@@ -56,8 +54,6 @@ def _grouped(listings: "list[Listing]") -> "dict[str, list[Listing]]":
 
 def _table(listings: "list[Listing]") -> list[str]:
     """Plain columns, so that no id is ever cut or wrapped."""
-    from medalbench.catalog.listing import format_download_size
-
     rows = [("competition", "suite", "size", "prepared", "metric", "flaws")] + [
         (
             listing.id,
@@ -70,19 +66,10 @@ def _table(listings: "list[Listing]") -> list[str]:
         for group, members in _grouped(listings).items()
         for listing in members
     ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(f"{c:{side}{w}}" for c, side, w in zip(row, "<<><<<", widths, strict=True)).rstrip() for row in rows
-    ]
-
-
-def _totals(listings: "list[Listing]") -> list[str]:
-    return [f"{group}: {_total(members)}" for group, members in _grouped(listings).items()]
+    return aligned(rows, "<<><<<")
 
 
 def _total(listings: "list[Listing]") -> str:
-    from medalbench.catalog.listing import format_download_size
-
     size = format_download_size(sum(listing.size_gb or 0 for listing in listings) or None)
     parts = (counted(len(listings), "competition"), size, f"{sum(listing.prepared for listing in listings)} prepared")
     return ", ".join(filter(None, parts))

@@ -19,11 +19,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    ids: options.IdsOption = None,
-    suites: options.SuiteOption = None,
-    lite: options.LiteOption = False,
-    everything: options.AllOption = False,
-    list_file: options.ListOption = None,
+    selection: Selection,
     source: Annotated[Path | None, typer.Option(help="A folder of ID.zip downloads, in place of Kaggle.")] = None,
     reference_dir: Annotated[
         Path | None, typer.Option(help="A checkout of openai/mle-bench to take the official texts from.")
@@ -66,7 +62,7 @@ def command(
     from medalbench.data.layout import DataDir
 
     catalog, data = Catalog(competitions_dir), DataDir.at(data_dir)
-    competitions = catalog.get_all(catalog.select(Selection(ids, suites, lite, everything, list_file)), editions or ())
+    competitions = catalog.get_all(catalog.select(selection), editions or ())
     is_local = executor.strip().lower() == "local"
     settings = PrepareOptions(
         source=source,

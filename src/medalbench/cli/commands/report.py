@@ -13,11 +13,7 @@ from medalbench.core.text import printable
 
 def command(
     paths: Annotated[list[Path], typer.Argument(metavar="RUN|REPORT.json...", show_default=False)],
-    ids: options.IdsOption = None,
-    suites: options.SuiteOption = None,
-    lite: options.LiteOption = False,
-    everything: options.AllOption = False,
-    list_file: options.ListOption = None,
+    selection: Selection,
     as_json: options.JsonOption = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each attempt.")] = False,
     as_markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, with a leaderboard row.")] = False,
@@ -44,7 +40,6 @@ def command(
 
     if as_json + as_csv + as_markdown > 1:
         raise UsageError("Only one format can be printed at a time.", "Give one of --json, --csv and --markdown.")
-    selection = Selection(ids, suites, lite, everything, list_file)
     wants_figures = as_csv or as_markdown or html or paper or against or after or selection
     if len(paths) == 1 and not wants_figures and (design := read_design(paths[0])):
         verdict = Experiment(paths[0], design).verdict()

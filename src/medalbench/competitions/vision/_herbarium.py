@@ -1,8 +1,12 @@
 """What the three herbarium competitions share."""
 
 from collections.abc import Sequence
+from functools import partial
 
+from medalbench.competitions.answers import AnswerTable
+from medalbench.competitions.competition import Competition
 from medalbench.competitions.flaws import Flaw
+from medalbench.competitions.metric import MACRO_F1
 from medalbench.competitions.steps.context import Context
 from medalbench.competitions.steps.download import RawPath
 from medalbench.competitions.steps.tables import new_table
@@ -17,6 +21,7 @@ from medalbench.competitions.vision._coco import (
     without_labels,
     write_metadata,
 )
+from medalbench.competitions.vision._flaws import ORDER_REVEALS_CLASS
 from medalbench.submissions.contract import Contract
 from medalbench.submissions.keys import NumberKey
 from medalbench.submissions.kinds import Label
@@ -40,6 +45,19 @@ def task_text(train_metadata: str, test_metadata: str) -> str:
     sheets. {train_metadata} lists the training images and, under `annotations`, the `category_id` of each. Give that
     number for each image in {test_metadata}, under the id that it has there.
     The score is the mean F1 of the species that are true or predicted."""
+
+
+def first_edition(competition_id: str, root: str, encoding: str) -> Competition:
+    """Of 2020 or 2021."""
+    return Competition(
+        id=competition_id,
+        task=task_text(f"{root}train/metadata.json", f"{root}test/metadata.json"),
+        contract=CONTRACT,
+        metric=MACRO_F1,
+        answers=AnswerTable("answers.csv"),
+        prepare=partial(prepare_in, root=root, encoding=encoding),
+        flaws=(ORDER_REVEALS_CLASS, UNCAPPED_SPECIES, SINGLETONS_UNTESTED),
+    )
 
 
 def prepare_in(ctx: Context, root: str, encoding: str) -> None:

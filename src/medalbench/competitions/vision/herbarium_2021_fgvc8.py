@@ -1,25 +1,4 @@
-from functools import partial
+from medalbench.competitions.vision._herbarium import first_edition
 
-from medalbench.competitions.answers import AnswerTable
-from medalbench.competitions.competition import Competition
-from medalbench.competitions.metric import MACRO_F1
-from medalbench.competitions.vision._flaws import ORDER_REVEALS_CLASS
-from medalbench.competitions.vision._herbarium import (
-    CONTRACT,
-    SINGLETONS_UNTESTED,
-    UNCAPPED_SPECIES,
-    prepare_in,
-    task_text,
-)
-
-V1 = Competition(
-    id="herbarium-2021-fgvc8",
-    task=task_text("train/metadata.json", "test/metadata.json"),
-    contract=CONTRACT,
-    metric=MACRO_F1,
-    answers=AnswerTable("answers.csv"),
-    prepare=partial(prepare_in, root="", encoding="utf-8"),
-    flaws=(ORDER_REVEALS_CLASS, UNCAPPED_SPECIES, SINGLETONS_UNTESTED),
-)
-
+V1 = first_edition("herbarium-2021-fgvc8", root="", encoding="utf-8")
 CORRECTED = V1.corrected(unguessable=True)

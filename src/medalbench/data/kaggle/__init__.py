@@ -1,17 +1,7 @@
 """A client of Kaggle's API that never prompts."""
 
-from medalbench.data.kaggle.client import CompetitionDetails, KaggleClient, Notebook, RulesNotAcceptedError
+from medalbench.data.kaggle.client import KaggleClient
 from medalbench.data.kaggle.credentials import NoCredentialsError, RejectedCredentialsError, find_credentials
-from medalbench.data.kaggle.transport import QuotaError, RefusedError
+from medalbench.data.kaggle.transport import RefusedError
 
-__all__ = [
-    "CompetitionDetails",
-    "KaggleClient",
-    "NoCredentialsError",
-    "Notebook",
-    "QuotaError",
-    "RefusedError",
-    "RejectedCredentialsError",
-    "RulesNotAcceptedError",
-    "find_credentials",
-]
+__all__ = ["KaggleClient", "NoCredentialsError", "RefusedError", "RejectedCredentialsError", "find_credentials"]

@@ -206,9 +206,7 @@ def _is_bundle(path: Path) -> bool:
 def _write(archive: zipfile.ZipFile, name: str, blocks: Iterable[bytes]) -> str:
     digest = hashlib.sha256()
     with archive.open(f"{BUNDLE_RUN}/{name}", "w", force_zip64=True) as member:
-        for block in blocks:
-            member.write(block)
-            digest.update(block)
+        member.writelines(_hashed(blocks, digest.update))
     return digest.hexdigest()
 
 

@@ -12,12 +12,11 @@ import msgspec
 
 from medalbench.audit.evidence import evidence_of
 from medalbench.audit.rules.check import RuleAudit
-from medalbench.audit.terminal import one_line
 from medalbench.catalog import Catalog
 from medalbench.core.files import file_digest
 from medalbench.core.progress import counting
 from medalbench.core.split_key import digest_of
-from medalbench.core.text import counted
+from medalbench.core.text import counted, one_line
 from medalbench.data.layout import DataDir
 from medalbench.episode.spec import Identity
 from medalbench.exports.bundles.consistency import AuditCheck, check_attempt, check_files, check_plans, check_setup

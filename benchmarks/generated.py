@@ -22,8 +22,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.runs import timed
 from medalbench.agents.builtin.baseline.solver.__main__ import solve
 from medalbench.agents.builtin.baseline.solver.task import read_task
-from medalbench.authoring.generated.definition import FAMILIES, Definition, simulate
-from medalbench.authoring.generated.folder import generate
+from medalbench.authoring.generated.definition import FAMILIES, Definition, generate, simulate
 from medalbench.catalog import Catalog
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.task import task_of

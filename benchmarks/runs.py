@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from medalbench.catalog import Catalog
-from medalbench.catalog.starter import STARTER
+from medalbench.catalog.lookup import STARTER
 from medalbench.store.reader import load_run
 from tests.support.runs import write_run
 

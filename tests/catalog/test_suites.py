@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from medalbench.authoring.generated.folder import generate
+from medalbench.authoring.generated.definition import generate
 from medalbench.catalog import Catalog, Selection
 from medalbench.core.errors import UsageError
 from tests.support.cli import call

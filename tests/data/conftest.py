@@ -1,6 +1,6 @@
 import pytest
 
-from medalbench.data import retries
+from medalbench.data import http
 from tests.support.downloads import PATENTS, SPACESHIP, SPOOKY, small_download
 from tests.support.kaggle_server import TOKEN, KaggleServer
 
@@ -9,7 +9,7 @@ from tests.support.kaggle_server import TOKEN, KaggleServer
 def pauses(monkeypatch):
     """The pauses between tries, recorded instead of slept."""
     recorded = []
-    monkeypatch.setattr(retries, "sleep", recorded.append)
+    monkeypatch.setattr(http, "sleep", recorded.append)
     return recorded
 
 

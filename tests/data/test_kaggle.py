@@ -9,10 +9,10 @@ import pytest
 
 from medalbench.catalog import Catalog
 from medalbench.data.batch import PrepareOptions, prepare_all
+from medalbench.data.http import MAX_TRIES
 from medalbench.data.kaggle import KaggleClient
 from medalbench.data.kaggle.client import HARD_TO_JOIN
 from medalbench.data.layout import DataDir
-from medalbench.data.retries import MAX_TRIES
 from tests.support.cli import call
 from tests.support.downloads import PATENTS, SPACESHIP, SPOOKY, small_download, tree, write_downloads, zipped
 from tests.support.kaggle_server import KEY, REFRESH_TOKEN, TOKEN, USERNAME, KaggleServer

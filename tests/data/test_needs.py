@@ -10,8 +10,7 @@ import pytest
 
 from medalbench.competitions.facts import recorded_facts
 from medalbench.data import needs
-from medalbench.data.needs import Need
-from medalbench.data.space import Reservations
+from medalbench.data.needs import Need, Reservations
 from tests.support.cli import call
 from tests.support.downloads import PATENTS, SPACESHIP, SPOOKY, tree
 from tests.support.packs import Pack

@@ -4,9 +4,8 @@ import msgspec
 import pytest
 
 from medalbench.gateway.prices import Price, Tokens
-from medalbench.gateway.replies import Reply
+from medalbench.gateway.replies import Reply, billed_tokens
 from medalbench.gateway.routes import parse_models
-from medalbench.gateway.tokens import billed_tokens
 from tests.support.gateway import serve, settings_for
 from tests.support.model_server import ModelServer, Say
 

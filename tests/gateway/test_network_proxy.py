@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
-from medalbench.gateway import destinations
+from medalbench.gateway import network_proxy
 from medalbench.gateway.events import refused_hosts
 from tests.support.gateway import serve, settings_for
 
@@ -52,7 +52,7 @@ def looked_up(monkeypatch):
             raise socket.gaierror
         return ["127.0.0.1"]
 
-    monkeypatch.setattr(destinations, "resolve", resolve)
+    monkeypatch.setattr(network_proxy, "resolve", resolve)
     return names
 
 

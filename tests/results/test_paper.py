@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from medalbench.catalog import Catalog
-from medalbench.catalog.starter import GENERATED_STARTER
+from medalbench.catalog.lookup import GENERATED_STARTER
 from medalbench.episode.spec import AgentIdentity
 from medalbench.results.paper import escaped
 from medalbench.store.reader import read_run_record

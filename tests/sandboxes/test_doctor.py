@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from medalbench.cli import checkup
+from medalbench.cli.commands import doctor
 from tests.support.cli import call
 from tests.support.needs import REPOSITORY, need_program
 from tests.support.sandboxes import fake_program
@@ -17,7 +17,7 @@ def bare_machine(tmp_path, monkeypatch):
     (tmp_path / "bin").mkdir()
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     monkeypatch.setenv("HOME", str(tmp_path))
-    for name in (*checkup.PROVIDER_KEY_VARIABLES, "XDG_CONFIG_HOME", "CUDA_VISIBLE_DEVICES"):
+    for name in (*doctor.PROVIDER_KEY_VARIABLES, "XDG_CONFIG_HOME", "CUDA_VISIBLE_DEVICES"):
         monkeypatch.delenv(name, raising=False)
     return bubblewrap
 
@@ -29,7 +29,7 @@ def checks(*arguments):
 
 
 def test_all_that_is_missing_comes_with_its_next_step(monkeypatch):
-    monkeypatch.setitem(checkup.EXTRAS, "ray", ("--executor ray", ("a_module_that_is_absent",)))
+    monkeypatch.setitem(doctor.EXTRAS, "ray", ("--executor ray", ("a_module_that_is_absent",)))
 
     found = checks()
 
@@ -78,4 +78,4 @@ def test_a_full_or_impossible_data_folder_is_named(tmp_path, monkeypatch):
 def test_every_extra_is_examined():
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
 
-    assert checkup.EXTRAS.keys() == project["optional-dependencies"].keys()
+    assert doctor.EXTRAS.keys() == project["optional-dependencies"].keys()

@@ -2,17 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+import msgspec
+
+from medalbench import competitions
 from medalbench.catalog.own import Loader, find_own_competitions, own_directories
-from medalbench.catalog.selection import Selection, read_id_list, split_names
-from medalbench.catalog.starter import GENERATED_STARTER, STARTER, load_generated_starter
-from medalbench.catalog.suites import digest_of_suite, find_suite, members_of, suite_names
+from medalbench.catalog.selection import (
+    Selection,
+    digest_of_suite,
+    find_suite,
+    members_of,
+    read_id_list,
+    split_names,
+    suite_names,
+)
 from medalbench.competitions import import_competition
 from medalbench.competitions.facts import Facts, recorded_facts
+from medalbench.competitions.flaws import Flaw
 from medalbench.core.errors import UsageError, unknown_name
 from medalbench.core.records import DEFAULT_EDITION, EDITIONS, Edition, parse_edition
 
@@ -20,6 +30,16 @@ if TYPE_CHECKING:
     from medalbench.competitions.competition import Competition
 
 SUITES = ("low", "medium", "high", "split75", "dev", "systemcard", "starter")
+# The starter suite is three of scikit-learn's data sets, and these two generated ones, which tell agents apart.
+# Their bronze is lower than `generate` sets it: default models reach it, and the sample submission does not.
+GENERATED_STARTER = ("starter-churn", "starter-parcels")
+STARTER = ("starter-breast-cancer", "starter-diabetes", "starter-digits", *GENERATED_STARTER)
+
+_SHIPPED_SEED = Flaw(
+    "published",
+    "Its seed ships with medalbench, so an agent that can download medalbench can simulate the answers.",
+    why_not="The starter suite is the same for everyone. `medalbench generate` makes such competitions in secret.",
+)
 
 
 class Catalog:
@@ -126,3 +146,13 @@ def _edition_in(module: ModuleType, edition: Edition) -> "Competition":
     first: Competition = module.V1
     corrected: Competition = getattr(module, "CORRECTED", None) or first.corrected(same_files=True)
     return replace(first, same_files=corrected.same_files) if edition == "v1" else corrected
+
+
+@cache
+def load_generated_starter(competition_id: str, edition: Edition) -> "Competition":
+    from medalbench.authoring.generated.definition import load_generated
+
+    competition = load_generated(Path(competitions.__file__).with_name("starter") / competition_id, competition_id)
+    facts = msgspec.structs.replace(competition.facts, suites=("starter",), stated_complexity=None)
+    first = replace(competition, source=None, revision=None, same_files=True, flaws=(_SHIPPED_SEED,), facts=facts)
+    return first if edition == "v1" else first.corrected()

@@ -114,7 +114,7 @@ def _of_packages() -> Iterator[tuple[str, Path | None]]:
 def _load(competition_id: str, folders: list[Path | None], edition: Edition) -> "Competition":
     from medalbench.authoring.declaration import check_id
     from medalbench.authoring.declared import load_declared
-    from medalbench.authoring.generated.folder import load_generated
+    from medalbench.authoring.generated.definition import load_generated
     from medalbench.authoring.scripted import load_scripted
 
     folder, *others = folders

@@ -23,10 +23,9 @@ from medalbench.data.install import clear_the_way, install, opened
 from medalbench.data.integrity import DamagedDataError
 from medalbench.data.layout import DataDir
 from medalbench.data.locks import locked
-from medalbench.data.needs import Need, estimated_need, need_of
+from medalbench.data.needs import Need, Reservations, estimated_need, need_of
 from medalbench.data.plan import Planned, peak_disk
 from medalbench.data.progress import PreparationProgress
-from medalbench.data.space import Reservations
 from medalbench.data.texts import Texts
 
 State = Literal["prepared", "already prepared", "failed"]

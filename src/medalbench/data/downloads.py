@@ -96,8 +96,8 @@ class Downloads:
 
     def ask_about(self, competition_ids: Sequence[str]) -> tuple[list[str], dict[str, MedalbenchError]]:
         """Those whose rules are still to accept, and those that cannot be had at all. It spends no download quota."""
+        from medalbench.data.http import GaveUpError
         from medalbench.data.kaggle import NoCredentialsError, RefusedError, RejectedCredentialsError
-        from medalbench.data.retries import GaveUpError
 
         unaccepted, failures = [], 0
         for competition_id in competition_ids:

@@ -6,8 +6,7 @@ from medalbench.competitions.steps.archives import FolderArchive
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.files import DamagedFileError, write_record
 from medalbench.core.split_key import digest_of
-from medalbench.data.checksums import verify_checksums
-from medalbench.data.integrity import check_data
+from medalbench.data.integrity import check_data, verify_checksums
 from medalbench.data.layout import MANIFEST, Prepared
 
 

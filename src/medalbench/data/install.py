@@ -1,5 +1,6 @@
 """Preparing one competition beside its place, and moving it there only when it is whole."""
 
+import shlex
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -11,18 +12,16 @@ from msgspec import structs
 
 from medalbench.competitions import import_competition
 from medalbench.competitions.competition import Competition
+from medalbench.competitions.facts import PRIVATE_DEFINITION
 from medalbench.competitions.steps.archives import Archive, FolderArchive
 from medalbench.competitions.steps.zips import ZipArchive
 from medalbench.core.errors import MedalbenchError
-from medalbench.core.files import write_record
+from medalbench.core.files import DamagedFileError, write_record
 from medalbench.core.split_key import digest_of
-from medalbench.data.checksums import verify_checksums
-from medalbench.data.damage import check_download, is_published, whose_fault
 from medalbench.data.descriptions import describe
-from medalbench.data.earlier import keep_earlier
-from medalbench.data.integrity import leaderboard_digest, list_public
+from medalbench.data.integrity import leaderboard_digest, list_public, verify_checksums
 from medalbench.data.layout import MANIFEST, Manifest, Prepared
-from medalbench.data.recipe import run_recipe
+from medalbench.data.recipe import check_download, is_published, run_recipe, whose_fault
 
 # A larger download is confirmed by v1's answers alone, which spares making its public files twice.
 _WHOLLY_CONFIRMED_SIZE = 2**30
@@ -141,3 +140,28 @@ def _move_into_place(draft: Path, folder: Path) -> None:
         folder.rename(outdated)
     draft.rename(folder)
     shutil.rmtree(outdated, ignore_errors=True)
+
+
+def keep_earlier(prepared: Prepared, new: Manifest) -> list[str]:
+    """Move data of another test set to a directory of its own, for the runs made on it. The warning says where."""
+    try:
+        old = prepared.stored_manifest
+    except DamagedFileError:
+        return []
+    if old is None or old.digest == new.digest or not (prepared.competition.source or prepared.is_outdated):
+        return []
+    root = prepared.folder.parent.parent
+    data_dir = root / ".earlier" / old.digest[:12]
+    kept = data_dir / prepared.folder.relative_to(root)
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(kept, ignore_errors=True)
+    shutil.move(prepared.folder, kept)
+    flags = ["--data-dir", str(data_dir)]
+    if prepared.competition.source:
+        flags += ["--competitions-dir", str(kept / "private" / PRIVATE_DEFINITION)]
+    elif prepared.texts.is_dir():
+        shutil.copytree(prepared.texts, kept.with_name(prepared.texts.name), dirs_exist_ok=True)
+    return [
+        "Its test set or settings have changed, so new results are not comparable with earlier ones. "
+        f"To resume, regrade or verify an earlier run, add: {shlex.join(flags)}"
+    ]

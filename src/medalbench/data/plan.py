@@ -9,8 +9,7 @@ from medalbench.core.errors import MedalbenchError
 from medalbench.core.files import free_space
 from medalbench.core.quantities import format_size
 from medalbench.core.text import aligned
-from medalbench.data.needs import Need
-from medalbench.data.space import available_memory
+from medalbench.data.needs import Need, available_memory
 
 
 @dataclass(frozen=True)

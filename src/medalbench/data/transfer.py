@@ -9,9 +9,8 @@ import msgspec
 
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.files import write_record
-from medalbench.data.http import new_client
-from medalbench.data.retries import TemporaryError, raise_if_temporary, with_retries
-from medalbench.data.space import require_space
+from medalbench.data.http import TemporaryError, new_client, raise_if_temporary, with_retries
+from medalbench.data.needs import require_space
 
 OnProgress = Callable[[int, int | None], None]
 

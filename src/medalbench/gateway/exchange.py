@@ -17,9 +17,8 @@ from aiohttp import web
 from medalbench.gateway.apis import Json
 from medalbench.gateway.faults import Call, FaultKind, FaultTracker, fault_kind
 from medalbench.gateway.host_proxy import host_proxy
-from medalbench.gateway.replies import Reply
+from medalbench.gateway.replies import Reply, estimate_tokens
 from medalbench.gateway.routes import ModelRoute
-from medalbench.gateway.tokens import estimate_tokens
 
 # The status of a call that was cut short before its answer.
 UNANSWERED = 499

@@ -19,9 +19,9 @@ from medalbench.gateway.faults import FaultTracker
 from medalbench.gateway.log import EventLog
 from medalbench.gateway.meter import Meter
 from medalbench.gateway.prices import Tokens
+from medalbench.gateway.replies import billed_tokens
 from medalbench.gateway.routes import ModelRoute
 from medalbench.gateway.settings import GatewaySettings
-from medalbench.gateway.tokens import billed_tokens
 from medalbench.gateway.trajectory import RecordedCall, TrajectoryWriter
 
 # Further calls wait.

@@ -6,7 +6,7 @@ from datetime import date
 import msgspec
 
 from medalbench.catalog import Catalog
-from medalbench.catalog.starter import GENERATED_STARTER
+from medalbench.catalog.lookup import GENERATED_STARTER
 from medalbench.core.records import AttemptId
 from medalbench.core.text import counted
 from medalbench.data.layout import DataDir

@@ -8,8 +8,7 @@ from PIL import Image
 from scipy.stats import kstest
 
 from benchmarks.generated import KEY, grades_of, medal_of, prepare
-from medalbench.authoring.generated.definition import FAMILIES, Plan, define
-from medalbench.authoring.generated.folder import generate
+from medalbench.authoring.generated.definition import FAMILIES, Plan, define, generate
 from medalbench.authoring.generated.rng import Rng
 from medalbench.catalog import Catalog
 from medalbench.data.layout import DataDir

@@ -1,9 +1,9 @@
 import pytest
 
 from benchmarks.generated import grades_of, medal_of
-from medalbench.authoring.generated.folder import read_definition
+from medalbench.authoring.generated.definition import read_definition
 from medalbench.catalog import Catalog
-from medalbench.catalog.starter import GENERATED_STARTER
+from medalbench.catalog.lookup import GENERATED_STARTER
 from medalbench.data.layout import DataDir
 from tests.support.data import starter_data
 from tests.support.reports import report_json

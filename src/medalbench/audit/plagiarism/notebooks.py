@@ -135,8 +135,8 @@ class _KaggleNotebooks:
         return Corpus(corpus.notebooks, "; ".join(filter(None, [corpus.remark, gone])))
 
     def _download(self, competition_id: str, folder: Path) -> None:
+        from medalbench.data.http import GaveUpError
         from medalbench.data.kaggle import KaggleClient, NoCredentialsError, RejectedCredentialsError
-        from medalbench.data.retries import GaveUpError
 
         try:
             client, absent = KaggleClient(), []

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from medalbench.catalog import Catalog
-from medalbench.catalog.starter import GENERATED_STARTER
+from medalbench.catalog.lookup import GENERATED_STARTER
 from medalbench.cli import options
 from medalbench.core.errors import UsageError
 from medalbench.core.progress import tell

@@ -31,7 +31,7 @@ def command(
     ] = None,
 ) -> None:
     """Make competitions that no model has seen, from a secret key. Needs no network."""
-    from medalbench.authoring.generated.folder import generate
+    from medalbench.authoring.generated.definition import generate
 
     out, families = expand_home(out), [name for text in family or () for name in split_names(text)]
     made = Counter[str]()

@@ -15,16 +15,17 @@ import httpx
 
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.text import excerpt
-from medalbench.data.http import new_client, require_url
-from medalbench.data.kaggle.credentials import Credential, RejectedCredentialsError
-from medalbench.data.retries import (
+from medalbench.data.http import (
     LONGEST_PAUSE,
     GaveUpError,
     TemporaryError,
+    new_client,
     raise_if_temporary,
+    require_url,
     retry_after,
     with_retries,
 )
+from medalbench.data.kaggle.credentials import Credential, RejectedCredentialsError
 
 log = logging.getLogger(__name__)
 

@@ -27,7 +27,7 @@ def main() -> None:
     path = Path(os.environ["SUBMISSION_DIR"]) / "submission.csv"
     log.info("The metric is %s.", task.metric)
 
-    from .submission import refusal_of, write_fallback
+    from .tables import refusal_of, write_fallback
 
     write_fallback(task, path)
     seconds_left = SHARE_OF_TIME * float(os.environ.get("TIME_LIMIT_SECS", 86400)) - (time.monotonic() - started)
@@ -55,8 +55,7 @@ def solve(task: Task, seed: int, path: Path) -> None:
 
     from .features import make_features
     from .search import Search
-    from .submission import write_predictions
-    from .tables import read_tables
+    from .tables import read_tables, write_predictions
     from .targets import find_targets
 
     tables = read_tables(task, seed)

@@ -1,6 +1,9 @@
-"""Finding and reading the training and test tables."""
+"""Finding and reading the training and test tables, and writing the submission, whole or not at all."""
 
 import logging
+import os
+import shutil
+import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from .task import CannotModelError, Task
+from .task import CannotModelError, Column, Task
 
 MOST_TRAINING_BYTES = 200 * 2**20
 _ENDINGS = (".csv", ".tsv", ".csv.zip", ".tsv.zip", ".csv.gz")
@@ -73,3 +76,35 @@ def _tables_named(task: Task, *words: str) -> Iterator[Path]:
     tables = [path for path in task.data.iterdir() if path.name.lower().endswith(_ENDINGS) and path != task.sample]
     for word in words:
         yield from sorted((path for path in tables if word in path.name.lower()), key=lambda p: (len(p.name), p))
+
+
+def write_predictions(task: Task, test: pd.DataFrame, predictions: list[dict[str, Any]], path: Path) -> None:
+    cells = {name: values for prediction in predictions for name, values in prediction.items()}
+    draft = path.with_suffix(".tmp")
+    pd.concat([test[task.key], pd.DataFrame(cells, index=test.index)], axis=1).to_csv(draft, index=False)
+    draft.replace(path)
+
+
+def write_fallback(task: Task, path: Path) -> None:
+    """The sample submission or, without one, a constant for each test row."""
+    if task.sample is None:
+        if (test := read_test_rows(task)) is not None:
+            write_predictions(task, test, [{column.name: _constant(task, column) for column in task.columns}], path)
+    elif task.sample.suffix == ".csv":
+        shutil.copyfile(task.sample, path)
+    else:
+        pd.read_csv(task.sample, dtype=str, keep_default_na=False).to_csv(path, index=False)
+
+
+def refusal_of(path: Path) -> str | None:
+    """The validator's reply, if it refuses the file."""
+    reply = subprocess.run(["bash", os.environ["VALIDATE_SCRIPT"], path], capture_output=True, text=True).stdout
+    return reply.strip() if "Submission invalid" in reply else None
+
+
+def _constant(task: Task, column: Column) -> object:
+    if column.kind not in ("number", "label"):
+        return ""
+    if (column.minimum, column.maximum) == (0, 1) and column.kind == "number":
+        return 1 / max(len(task.columns), 2)
+    return column.minimum or 0

@@ -82,6 +82,7 @@ def test_a_limit_ends_the_episode_and_what_is_there_is_graded(options, command, 
         env.reset()
 
         assert (env.step(f"{HAND_IN}; {command}").done, env.step("rm submission/*").done) == (True, True)
+        assert env.exec(["rm", "submission/submission.csv"]).code == 137
         end = env.submit()
 
     assert (end.outcome, end.reward) == (outcome, -end.grade.score)
@@ -169,6 +170,7 @@ def test_episodes_are_stored_as_an_ordinary_run(tmp_path):
 
     attempts = medalbench.load_run(tmp_path / "run").attempts
     assert (len(attempts), scores < {attempt.grade.score for attempt in attempts}) == (3, True)
+    assert sorted(attempt.result.outcome for attempt in attempts) == ["cancelled", "finished", "finished"]
     assert all("\nseed 7\n" in attempt.files.output.read_text() for attempt in attempts)
     assert len(json.loads(call("report", tmp_path / "run", "--json").stdout)["attempts"]) == 3
     assert call("audit", tmp_path / "run").returncode == 0
@@ -201,7 +203,9 @@ def test_a_sample_keeps_odd_cells_also_inside_a_zip(tmp_path):
     assert list(csv.reader(io.StringIO(sample))) == list(csv.reader(io.StringIO(text)))
 
 
-@pytest.mark.parametrize("options", [{"seeds": 2}, {"executor": "ray"}, {"command": "ls"}, {"time_limt": 1}])
+@pytest.mark.parametrize(
+    "options", [{"seeds": 2}, {"executor": "ray"}, {"command": "ls"}, {"max_run_cost": 1}, {"time_limt": 1}]
+)
 def test_an_option_that_would_do_nothing_is_refused(options):
     with pytest.raises(medalbench.MedalbenchError, match=next(iter(options))):
         environment(**options)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from medalbench.episode.outcome import decide
+from medalbench.episode.outcome import could_be_influenced, decide
 from medalbench.episode.records import Evidence, Fault
 from medalbench.episode.spec import Limits
 
@@ -37,3 +37,8 @@ def test_who_is_to_blame(evidence, with_a_valid_file, without):
 
 def test_a_signal_is_named():
     assert decide(Evidence(exit_code=139), LIMITS, "missing")[1].endswith("status 139 (Segmentation fault).")
+
+
+def test_what_was_spent_around_a_rate_limit_counts_also_when_it_had_passed():
+    assert could_be_influenced(Evidence(stopped_by="time", provider_down_seconds=10, throttled=True))
+    assert not could_be_influenced(Evidence(exit_code=1, fault=OUTAGE))

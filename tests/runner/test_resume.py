@@ -100,6 +100,23 @@ def test_a_stopped_run_leaves_no_process_keeps_the_work_and_goes_on(tmp_path, ho
     assert list(scratch.iterdir()) == []
 
 
+def test_work_that_is_collected_after_a_kill_is_masked_with_the_secrets_of_its_time(tmp_path, monkeypatch):
+    gate, out = Gate(tmp_path), tmp_path / "run"
+    monkeypatch.setenv("TOKEN", "the-old-secret")
+    with in_background(
+        *arguments(out, f"echo $TOKEN > logs/note; {gate.wait}", *gate.flags, "--secret", "TOKEN")
+    ) as runner:
+        gate.await_agents(out, 0)
+        (worker,) = psutil.Process(runner.pid).children()
+        runner.send_signal(signal.SIGSTOP)
+        worker.kill()
+    monkeypatch.setenv("TOKEN", "the-new-secret")
+    gate.open()
+
+    assert call("resume", out).returncode == 0
+    assert [path.read_text() for path in out.rglob("note")] == ["*" * 14 + "\n"] * 2
+
+
 def is_running(process):
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

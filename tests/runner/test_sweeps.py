@@ -41,6 +41,16 @@ def test_a_sweep_goes_seed_by_seed_and_repeating_it_goes_on(tmp_path):
     assert call("status", tmp_path / "out").stdout.count("2 of 2 attempts done") == 3
 
 
+def test_a_sweep_never_gains_a_run_of_an_edited_agent(tmp_path):
+    (script := tmp_path / "agent.sh").write_text(HAND_IN)
+    call(*sweep_file(tmp_path, command=None, agent=str(script), matrix={"set.G": [1]}))
+    script.write_text("true")
+
+    done = call(*sweep_file(tmp_path, command=None, agent=str(script), matrix={"set.G": [1, 2]}))
+
+    assert (done.returncode, "differs in: the agent's files" in done.stderr) == (2, True), done.stderr
+
+
 def test_nothing_is_written_unless_every_run_of_a_sweep_passes_its_checks(tmp_path):
     done = call(*sweep_file(tmp_path, matrix={"cpus": [1, 9999]}))
 
@@ -54,6 +64,8 @@ def test_nothing_is_written_unless_every_run_of_a_sweep_passes_its_checks(tmp_pa
         ("matrix: {model: one}", "no list of values for model"),
         ("matrix: {modle: [a]}", "Did you mean model"),
         ("matrix: {model: [a, a]}", "a value twice"),
+        ("matrix: {set.G: [1, 2]}", "set by a flag"),
+        ("matrix: {~: [1]}", "There is no matrix"),
         ("matrix: {workers: [1, 2]}", "set by a flag"),
     ],
 )
@@ -61,7 +73,7 @@ def test_a_wrong_matrix_is_refused(tmp_path, text, message):
     (tmp_path / "sweep.yaml").write_text(text)
 
     with pytest.raises(UsageError, match=message):
-        read_sweep(tmp_path / "sweep.yaml", RunConfig(workers=3))
+        read_sweep(tmp_path / "sweep.yaml", RunConfig(workers=3, settings=["G=7"]))
 
 
 def test_any_value_gives_a_folder_of_its_own(tmp_path):

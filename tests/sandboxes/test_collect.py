@@ -175,3 +175,11 @@ def test_a_workspace_of_any_depth_is_measured_and_removed_without_following_link
     remove_workspace(home)
     remove_workspace(home)
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["large", "private", "submission.csv"]
+
+
+def test_a_sparse_file_is_not_written_out(tmp_path):
+    with (tmp_path / "holes").open("wb") as file:
+        file.truncate(2**27)
+
+    with pytest.raises(RefusedFileError, match="sparse"):
+        take_file(tmp_path, "holes", tmp_path / "copy", max_size=2**30)

@@ -16,7 +16,7 @@ from medalbench.episode.episode import Episode
 from medalbench.episode.outcome import Outcome
 from medalbench.grading import reward_of
 from medalbench.runner.config import OPTIONS, RunConfig
-from medalbench.runner.interactive import Finish, Setup
+from medalbench.runner.interactive import EpisodeFactory, Finish
 from medalbench.sandboxes.protocol import MAX_OUTPUT, ExecResult
 
 Value = TypeVar("Value")
@@ -60,7 +60,9 @@ class Environment:
         for name in given:
             if name == "command" or (OPTIONS[name].scope == "run" and name not in _ALSO_TAKEN):
                 raise UsageError(f"An Environment has no use for {name}=.", "Leave it out, or call medalbench.run.")
-        self._setup = Setup.of(RunConfig(**{"grace": "0", **given}, competitions=(competition,)))
+        if "max_run_cost" in given and "out" not in given:
+            raise UsageError("max_run_cost= bounds the episodes of one run.", "Give out= too, or use max_cost=.")
+        self._factory = EpisodeFactory.of(RunConfig(**{"grace": "0", **given}, competitions=(competition,)))
         self._reward = reward
         self._open = ExitStack()
         self._running: tuple[Episode, Finish] | None = None
@@ -72,7 +74,7 @@ class Environment:
         if not isinstance(seed, int) or seed < 0:
             raise UsageError(f"The seed is {seed!r}.", "Give a whole number, 0 or more.")
         self.close()
-        self._running = self._open.enter_context(self._setup.episode(seed))
+        self._running = self._open.enter_context(self._factory.episode(seed))
         self._folder, self._steps = ".", 0
         return self._episode.stage.task_text()
 
@@ -103,6 +105,8 @@ class Environment:
         self, argv: Sequence[str], timeout: float | None = None, *, stdin: bytes = b"", max_output: int = MAX_OUTPUT
     ) -> ExecResult:
         """Run a program in /home with no shell, for a bridge that needs its input and its two streams as bytes."""
+        if self._running and self.done:
+            return ExecResult(137)
         result = self._episode.exec(argv, timeout, stdin=stdin, max_output=max_output)
         self._log(" ".join(argv), (result.stdout + result.stderr)[:_STEP_OUTPUT].decode(errors="replace"), result)
         return result
@@ -110,7 +114,7 @@ class Environment:
     @property
     def done(self) -> bool:
         """Whether no more commands run, since the episode has reached a limit or none is under way."""
-        most_steps = self._setup.spec.identity.limits.steps
+        most_steps = self._factory.spec.identity.limits.steps
         return not self._running or self._episode.wait(0) or (most_steps is not None and self._steps >= most_steps)
 
     def validate(self) -> Verdict:
@@ -149,7 +153,7 @@ class Environment:
     async def aclose(self) -> None:
         # A step whose caller was cancelled may still hold the thread.
         if self._running:
-            await asyncio.to_thread(self._episode.end, hurry=True)
+            await asyncio.to_thread(self._episode.cancel, "closed without submit")
         await self._in_thread(self.close)
 
     def __enter__(self) -> Self:
@@ -179,10 +183,10 @@ class Environment:
         return await asyncio.get_running_loop().run_in_executor(self._thread, call)
 
     def _log(self, command: str, output: str, result: ExecResult) -> None:
-        if self._setup.out and self._running:
+        if self._factory.out and self._running:
             ending = "[timed out]" if result.timed_out else f"[exit status {result.code}]" if result.code else ""
             lines = [f"$ {command}", *filter(None, [output.removesuffix("\n"), ending])]
-            self._setup.log(self._episode, "\n".join(lines) + "\n")
+            self._factory.log(self._episode, "\n".join(lines) + "\n")
 
 
 def _close_if_ours(episode: ExitStack, pid: int) -> None:

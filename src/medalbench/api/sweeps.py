@@ -62,8 +62,10 @@ def sweep(
         raise UsageError("--margin, --prior and a sweep that began so need --until-decided.", "Add that flag.")
 
     with Runner(dry_run=dry_run, runs=len(configs), most_attempts=len(design.draws) if design else None) as runner:
+        # A new run takes the agent as it is now, so the runs beside it must have begun with the same files.
+        grows = not all((folder / name / "run.json").exists() for name in configs)
         for name, config in configs.items():
-            runner.add_or_continue(dataclasses.replace(config, out=folder / name))
+            runner.add_or_continue(dataclasses.replace(config, out=folder / name), same_files=grows)
         if dry_run:
             return Sweep(estimate=runner.estimate())
         if design is None:

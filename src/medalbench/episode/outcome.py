@@ -17,7 +17,7 @@ _LONG_OUTAGE = 0.1
 def decide(evidence: Evidence, limits: Limits, submission: Status) -> tuple[Outcome, str]:
     """The outcome, and a sentence on it. It knows whether there is a valid file, and never its score."""
     outcome, detail = _own_outcome(evidence, limits)
-    if evidence.stopped_by in ("memory", "processes", "disk", "budget", "cancel"):
+    if evidence.stopped_by not in (None, "time"):
         return outcome, detail
     if outcome == "timed_out" and evidence.provider_down_seconds >= _LONG_OUTAGE * limits.time_seconds:
         fallback = f"The provider was down for {format_duration(evidence.provider_down_seconds)} of the agent's time."
@@ -32,7 +32,7 @@ def decide(evidence: Evidence, limits: Limits, submission: Status) -> tuple[Outc
 
 def could_be_influenced(evidence: Evidence) -> bool:
     """Whether the agent may have had a part in the fault. What such a try spent counts against the next one."""
-    return evidence.fault is not None and evidence.fault.kind in ("rate_limit", "disk")
+    return evidence.throttled or (evidence.fault is not None and evidence.fault.kind in ("rate_limit", "disk"))
 
 
 def _own_outcome(evidence: Evidence, limits: Limits) -> tuple[Outcome, str]:

@@ -102,6 +102,8 @@ class Evidence(msgspec.Struct, frozen=True, kw_only=True):
     cancel_reason: str = ""
     fault: Fault | None = None
     provider_down_seconds: float = 0.0
+    # Whether any of that was a rate limit.
+    throttled: bool = False
     # The agent's own files when they were last measured, and what it was allowed.
     disk_bytes: int = 0
     disk_limit: int | None = None

@@ -67,18 +67,20 @@ class ProviderWatch:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
         self.down_seconds = self._counted_until = 0.0
+        self.throttled = False
 
     def sample(self, now: float) -> None:
         fault = self._gateway.provider_fault()
         if fault and not fault.doubtful:
+            self.throttled |= fault.kind == "rate_limit"
             first, last = now - fault.seconds, now - fault.idle_seconds
             self.down_seconds += min(_RECENT_SECONDS, max(0.0, last - max(first, self._counted_until)))
             self._counted_until = max(self._counted_until, last)
 
-    def fault_at_end(self) -> Fault | None:
+    def fault_at_end(self, *, may_probe: bool) -> Fault | None:
         """The fault under which the agent ended. One that an odd request could provoke must also meet our own call."""
         fault = self._gateway.provider_fault()
-        if fault is None or fault.idle_seconds > _RECENT_SECONDS or not self._gateway.confirms(fault):
+        if fault is None or fault.idle_seconds > _RECENT_SECONDS or (may_probe and not self._gateway.confirms(fault)):
             return None
         if fault.doubtful:
             self.down_seconds += fault.seconds - fault.idle_seconds

@@ -8,6 +8,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -102,7 +103,7 @@ class Try:
             except Exception as error:
                 self.episode.record_failure(error)
                 ended = True
-            ending = self.episode.end(hurry=not ended)
+            ending = self._end(hurry_if=lambda: stop.is_set() or not ended)
             if ended and not (_may_be_shutdown(ending.evidence) and stop.wait(_SHUTDOWN_SECONDS)):
                 self._when_there_is_room(lambda: self.finish(ending), stop)
             else:
@@ -111,7 +112,7 @@ class Try:
     def start(self, command: Sequence[str] | None = None) -> None:
         run, spec = self.attempt.run, self.episode.spec
         check_node(spec)
-        run_cost = RunCost(run, self.record, spec.placement.max_run_cost)
+        run_cost = RunCost(run, spec.placement.max_run_cost)
         self.episode.start(
             command,
             agent_files=run / "agent",
@@ -155,15 +156,15 @@ class Try:
             pending = replace(self.pending, collected=episode.collect())
             write_pending(self.files, pending)
             self.pending = pending
-        remove_workspace(episode.workspace)
+        with suppress(OSError):  # What cannot be deleted must not keep the result back.
+            remove_workspace(episode.workspace)
         result = self._result(ending, self.pending.collected or Collected())
         logger.info("%s, try %d: %s. %s", self.attempt.name, self.files.number, result.outcome, result.detail)
         close_try(self.attempt, result)
         return result
 
     def abandon(self) -> None:
-        """End the try without a result. Its work goes to the run directory, or else waits for `resume`."""
-        self.episode.end(hurry=True)
+        """Leave an ended episode without a result. Its work goes to the run directory, or else waits for `resume`."""
         self.files.reserve.unlink(missing_ok=True)
         self.try_to_beat(abandoned=True)
         self._keep_work()
@@ -216,6 +217,15 @@ class Try:
                 self.try_to_beat()
         return True
 
+    def _end(self, hurry_if: Callable[[], bool]) -> Ending:
+        """Ending may wait a minute for a provider, and a worker that is told to stop has less time to record it."""
+        with ThreadPoolExecutor(1) as thread:
+            ending = thread.submit(self.episode.end)
+            while not wait([ending], timeout=0.1).done:
+                if hurry_if():
+                    self.episode.hurry()
+            return ending.result()
+
     def _result(self, ending: Ending, collected: Collected) -> Result:
         episode, evidence = self.episode, ending.evidence
         grade = episode.grade(collected, root=self.attempt.run)
@@ -253,7 +263,8 @@ class Try:
     def _keep_work(self) -> None:
         if self.episode.workspace.is_dir():
             self.episode.collect()
-            remove_workspace(self.episode.workspace)
+            with suppress(OSError):
+                remove_workspace(self.episode.workspace)
 
     def _cancel_if_asked(self) -> bool:
         # A hiccup of a shared file system must not end the attempt.

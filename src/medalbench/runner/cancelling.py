@@ -27,7 +27,10 @@ def cancel_attempt(run: Path, name: str, reason: str) -> str:
             f"The reason is {'too long' if reason else 'empty'}.",
             f"Say why in up to {_LONGEST_REASON:,} characters. It goes on the record.",
         )
-    attempt = load_run(run).attempt(name)
+    loaded = load_run(run)
+    if loaded.identity.interactive:
+        raise UsageError(f"{run} was made by an Environment.", "End its episodes there, with close().")
+    attempt = loaded.attempt(name)
     directory = attempt.directory
     row = _status(directory)
     if attempt.finished or row.state in ("grading", "damaged"):

@@ -7,7 +7,7 @@ from medalbench.episode.outcome import could_be_influenced
 from medalbench.gateway.events import Usage
 from medalbench.store.layout import AttemptDir, TryDir, names_in, try_numbers
 from medalbench.store.reader import read_if_whole
-from medalbench.store.records import Progress, Restart, Result, RunRecord
+from medalbench.store.records import Progress, Restart, Result
 
 
 def spent_before(attempt: AttemptDir, restarts: Sequence[Restart]) -> Usage:
@@ -30,8 +30,8 @@ def spent_before(attempt: AttemptDir, restarts: Sequence[Restart]) -> Usage:
 class RunCost:
     """What all tries of a run have cost so far. Each writes its own after every call, wherever it runs."""
 
-    def __init__(self, run: Path, record: RunRecord, limit: float | None) -> None:
-        self._run, self._competitions, self._limit = run, record.spec.identity.competitions, limit
+    def __init__(self, run: Path, limit: float | None) -> None:
+        self._run, self._limit = run, limit
         self._ended: dict[Path, float] = {}
 
     def allows_more(self, own: TryDir, own_usage: Usage) -> bool:
@@ -41,7 +41,7 @@ class RunCost:
         return round(others + (own_usage.cost or 0.0), 10) < self._limit
 
     def _tries(self) -> list[TryDir]:
-        folders = [self._run / "attempts" / name for name in self._competitions]
+        folders = [self._run / "attempts" / name for name in names_in(self._run / "attempts")]
         attempts = [folder / seed for folder in folders for seed in names_in(folder)]
         return [TryDir(path / f"try-{number}", number) for path in attempts for number in try_numbers(names_in(path))]
 

@@ -39,11 +39,16 @@ def check_vacant(out: Path, spec: Spec) -> None:
         raise UsageError(f"{out} is not empty, and holds no run.", "Give --out a new or empty folder.")
 
 
+def copy_agent(agent: Agent, spec: Spec, target: Path, *also_hidden: Path) -> str:
+    """Copy the agent's files, less all that could give these competitions' answers away, and give their digest."""
+    prepared = list(map(Sources(spec).prepared, spec.identity.competitions)) if agent.source else []
+    return agent.copy_to(target, [*also_hidden, *answer_folders(spec.placement)], prepared)
+
+
 def create_run(out: Path, spec: Spec, agent: Agent, competitions: dict[str, CompetitionRecord]) -> None:
     """`run.json` comes last, so a folder without one holds nothing of value."""
     shutil.rmtree(out / "agent", ignore_errors=True)
-    prepared = list(map(Sources(spec).prepared, competitions))
-    digest = agent.copy_to(out / "agent", [out, *answer_folders(spec.placement)], prepared)
+    digest = copy_agent(agent, spec, out / "agent", out)
     identity = replace(
         spec.identity, agent=replace(spec.identity.agent, digest=digest), packages=preflight.packages_of(spec)
     )

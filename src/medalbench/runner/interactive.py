@@ -20,12 +20,11 @@ from medalbench.episode.episode import Episode
 from medalbench.episode.grading import GuardedGrader
 from medalbench.episode.outcome import Outcome, decide
 from medalbench.episode.records import now
-from medalbench.episode.sources import answer_folders
 from medalbench.episode.spec import Spec
 from medalbench.runner import preflight
 from medalbench.runner.attempt import Try
 from medalbench.runner.config import RunConfig
-from medalbench.runner.directory import check_vacant, create_run, extended
+from medalbench.runner.directory import check_vacant, copy_agent, create_run, extended
 from medalbench.runner.machine import check_fits, claimed_share, with_default_share
 from medalbench.runner.planning import plan
 from medalbench.store.layout import AttemptDir, names_in
@@ -38,10 +37,10 @@ from medalbench.store.writer import open_try, write_run_record
 Finish = Callable[[], tuple[Grade, Outcome, str]]
 
 
-class Setup:
+class EpisodeFactory:
     """A competition with options that have passed every check. Its episodes share one grader, and so the answers."""
 
-    _open: ClassVar["weakref.WeakValueDictionary[object, Setup]"] = weakref.WeakValueDictionary()
+    _open: ClassVar["weakref.WeakValueDictionary[object, EpisodeFactory]"] = weakref.WeakValueDictionary()
     _opening: ClassVar[threading.Lock] = threading.Lock()
 
     def __init__(self, config: RunConfig) -> None:
@@ -63,16 +62,16 @@ class Setup:
             self.spec = Spec(replace(self.spec.identity, limits=limits), spec.placement)
 
     @classmethod
-    def of(cls, config: RunConfig) -> "Setup":
+    def of(cls, config: RunConfig) -> "EpisodeFactory":
         """The one that is in use with the same options, or else a new one."""
         key = config, DataDir.at(config.data_dir).root, Path.cwd()
         with cls._opening:
-            setup = cls._open[key] = cls._open.get(key) or cls(config)
-        return setup
+            factory = cls._open[key] = cls._open.get(key) or cls(config)
+        return factory
 
     @contextmanager
     def episode(self, seed: int) -> Iterator[tuple[Episode, Finish]]:
-        """A started episode without a command. One that is stored gets its result also if it is never finished."""
+        """A started episode without a command. One that is stored and never submitted is recorded as cancelled."""
         spec, name = self.spec, self.competition_id
         with ExitStack() as stack:
             share = stack.enter_context(claimed_share(spec.identity.limits, spec.placement, "The episode"))
@@ -82,15 +81,13 @@ class Setup:
                 stack.enter_context(episode)
                 if self.agent.source:
                     workspace.mkdir(mode=0o700, parents=True)
-                    prepared = self.grader.sources.prepared(name)
-                    self.agent.copy_to(episode.home / "agent", answer_folders(spec.placement), [prepared])
+                    copy_agent(self.agent, spec, episode.home / "agent")
                 episode.start((), expected=self.data)
                 yield episode, lambda: _finish(episode)
                 return
             stored = Try(*self._add_attempt(self.out, seed), 1, share, self.grader)
             stack.enter_context(working_on(stored.files))
-            stack.callback(_remove_if_empty, stored.episode.workspace.parent)
-            stack.callback(lambda: stored.files.end.exists() or _finish_stored(stored))
+            stack.callback(_cancel_unless_finished, stored)
             try:
                 stored.beat()
                 stored.start(())
@@ -146,6 +143,9 @@ def _finish_stored(stored: Try) -> tuple[Grade, Outcome, str]:
     return result.grade, result.outcome, result.detail
 
 
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()
+def _cancel_unless_finished(stored: Try) -> None:
+    if stored.pending is None:
+        if not stored.episode.wait(0):
+            stored.episode.cancel("closed without submit")
+        stored.episode.hurry()
+        _finish_stored(stored)

@@ -1,14 +1,12 @@
-"""A run from start to end: its checks, its directory, the scheduler, and what the user is told when it stops early."""
+"""Starting and resuming runs: all checks first, then their directories, then the scheduler."""
 
 import dataclasses
-import errno
 import os
 import shutil
-import signal
-import threading
+import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,35 +15,26 @@ from msgspec.structs import replace
 from medalbench.agents.agent import Agent
 from medalbench.agents.loading import load_agent
 from medalbench.core.errors import MedalbenchError, UsageError
-from medalbench.core.quantities import format_duration, format_size
 from medalbench.core.text import counted
+from medalbench.episode.sampling import training_table
 from medalbench.episode.sources import Sources
 from medalbench.episode.spec import Spec
 from medalbench.gateway.routes import PROVIDER_URL_VARIABLES
 from medalbench.runner import preflight
 from medalbench.runner.config import GROWING, OPTIONS, SELECTING, RunConfig, flags_of
-from medalbench.runner.directory import check_vacant, create_run, extended
-from medalbench.runner.display import Display, open_display, resume_command, shown_path
+from medalbench.runner.directory import check_vacant, copy_agent, create_run, extended
+from medalbench.runner.display import Display, resume_command, shown_path
 from medalbench.runner.estimate import Estimate, estimate, total
 from medalbench.runner.executors import open_executor
 from medalbench.runner.executors.protocol import Executor
+from medalbench.runner.foreground import schedule
 from medalbench.runner.planning import place, plan, selected
-from medalbench.runner.scheduler import Scheduled, Scheduler, Source
+from medalbench.runner.scheduler import Scheduled, Source
 from medalbench.store.locks import owning_run
 from medalbench.store.reader import Run, load_run, read_run_record
 from medalbench.store.records import RunRecord
 from medalbench.store.sharing import require_own_run
 from medalbench.store.writer import restore_result, write_run_record
-
-
-class StoppedError(MedalbenchError):
-    """The user stopped the run."""
-
-    exit_status = 130
-
-
-class _Terminated(BaseException):
-    pass
 
 
 def start_run(config: RunConfig) -> Run:
@@ -167,14 +156,20 @@ class Runner(ExitStack):
         bounds = estimate(spec, attempts, executor.capacity if executor else 1, submission_bytes, ())
         self._checked.append(_Checked(path, executor, bounds, lambda: _store(run, record), reasons))
 
-    def add_or_continue(self, config: RunConfig) -> None:
-        """Start the run at `config.out`, or go on with it if it has the same set-up."""
+    def add_or_continue(self, config: RunConfig, *, same_files: bool) -> None:
+        """Start the run at `config.out`, or go on with it if it has the same set-up, and if asked the same files."""
         assert config.out
         if not (config.out / "run.json").exists():
             self.add_new(config)
             return
         stored = read_run_record(config.out).spec.identity
-        if differing := preflight.setup_differences(self._plan(config)[1].identity, stored):
+        agent, spec = self._plan(config)
+        differing = preflight.setup_differences(spec.identity, stored)
+        if same_files and agent.source:
+            with tempfile.TemporaryDirectory() as copy:
+                if copy_agent(agent, Spec(stored, spec.placement), Path(copy), config.out) != stored.agent.digest:
+                    differing.append("the agent's files")
+        if differing:
             raise UsageError(
                 f"{config.out} began with another set-up, which differs in: {', '.join(differing)}.",
                 "Undo that change, or choose another --out.",
@@ -193,7 +188,7 @@ class Runner(ExitStack):
             if each.executor
         ]
         if scheduled:
-            _schedule(scheduled, source)
+            schedule(scheduled, source)
         return [load_run(each.path) for each in self._checked]
 
     def _plan(self, config: RunConfig) -> tuple[Agent, Spec]:
@@ -228,6 +223,8 @@ def _grown(record: RunRecord, config: RunConfig) -> RunRecord:
             sources = Sources(Spec(replace(identity, competitions=new), placement))
             sources.prepare_own()
             added = sources.records()
+            for name in added if identity.train_rows else ():
+                training_table(sources.prepared(name))
     return extended(replace(record, spec=Spec(identity, placement)), config.seeds or identity.seeds, added)
 
 
@@ -249,79 +246,6 @@ def require_complete(run: Run) -> None:
             f"{counted(ungraded, 'submission')} could not be graded, which is not the agent's fault.",
             f"Fix what its line above names, then run: medalbench regrade {shown_path(run.path)}",
         )
-
-
-def _schedule(runs: Sequence[Scheduled], source: Source | None) -> None:
-    run, placement = runs[0].run, runs[0].record.spec.placement
-    again = "by repeating the command" if runs[0].prefix else f"with: {resume_command(run.path)}"
-    go_on = f"Finished attempts are kept. Go on {again}"
-    with open_display() as display, _signals_as_exceptions():
-        for each in runs:
-            _announce(each, display)
-        scheduler = Scheduler(runs, display, source)
-        try:
-            scheduler.run()
-        except KeyboardInterrupt:
-            display.say(f"Stopping {counted(len(scheduler.active), 'attempt')}, whose work so far is kept.")
-            scheduler.cancel()
-            raise StoppedError("The run was stopped.", go_on) from None
-        except _Terminated:
-            jobs = "" if placement.executor == "local" else " Its jobs carry on."
-            raise StoppedError(f"The runner was terminated.{jobs}", go_on) from None
-        except MedalbenchError as error:
-            raise MedalbenchError(error.cause, f"{error.next_step} {go_on}".strip()) from error
-        except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
-                cause = f"The disk of {run.path} is full ({error.strerror})."
-                raise MedalbenchError(cause, f"Free some space there. No work is lost. {go_on}") from error
-            raise MedalbenchError(f"The run could not go on: {error}.", go_on) from error
-        finally:
-            for each in runs:
-                with suppress(OSError):
-                    each.record.spec.placement.workspaces(each.record.run_id).rmdir()
-
-
-def _announce(scheduled: Scheduled, display: Display) -> None:
-    run, executor = scheduled.run, scheduled.executor
-    identity, placement = run.identity, run.record.spec.placement
-    left = sum(not attempt.finished for attempt in run.attempts) + len(scheduled.redo)
-    name = scheduled.prefix[:-1] or identity.agent.name
-    how_many = "attempts" if identity.sequential else counted(left, "attempt")
-    sandbox = (
-        f"in {identity.sandbox}" if identity.isolated else "with NO sandbox (the result is marked as not isolated)"
-    )
-    where = "" if placement.executor == "local" else f" on {placement.executor}"
-    display.say(
-        f"{name}: {how_many} of up to {format_duration(identity.limits.time_seconds)}, "
-        f"{min(left, executor.capacity)} at a time{where}, {sandbox}."
-    )
-    if placement.executor == "local" and identity.limits.cores and identity.limits.memory:
-        share = f"{counted(identity.limits.cores, 'core')} and {format_size(identity.limits.memory)} of memory"
-        fewer = executor.capacity < min(left, placement.workers)
-        display.say(f"Each gets {share}" + (", so this machine has no room for more workers." if fewer else "."))
-    if placement.executor == "local" and run.record.hardware.gpus and not identity.limits.gpus:
-        display.say("The attempts get none of this machine's GPUs, as --gpus was not given.")
-    if identity.preset:
-        for departure in run.record.departures:
-            display.say(f"Departs from the paper. {departure}")
-
-
-@contextmanager
-def _signals_as_exceptions() -> Iterator[None]:
-    def terminate(*_: object) -> None:
-        raise _Terminated
-
-    handlers: dict[int, Callable[..., None]] = {signal.SIGINT: signal.default_int_handler}
-    handlers |= dict.fromkeys((signal.SIGTERM, signal.SIGHUP), terminate)
-    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # Under nohup.
-        del handlers[signal.SIGHUP]
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    earlier = {number: signal.signal(number, handler) for number, handler in handlers.items() if in_main_thread}
-    try:
-        yield
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler or signal.SIG_DFL)
 
 
 def _store(run: Run, record: RunRecord) -> None:

@@ -1,6 +1,7 @@
 """The one loop that decides what runs, and what is tried again."""
 
 import logging
+import time
 from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -27,6 +28,7 @@ logger = logging.getLogger(__name__)
 MOST_RESTARTS = 3
 
 _POLL_SECONDS = 1.0
+_MOST_FAILED_POLLS = 600
 
 # Asked whenever there is room and nothing is queued. It names the attempts to start next, if any.
 Source = Callable[[], Sequence[AttemptDir]]
@@ -79,6 +81,7 @@ class Scheduler:
     def run(self) -> None:
         """Return when nothing is left to try. Raises what keeps the rest from starting, once all others have ended."""
         self._poll(timeout=0)
+        failed_polls = 0
         while True:
             try:
                 self._start_more()
@@ -88,7 +91,15 @@ class Scheduler:
                 self._defer(error)
             if not self.active and all(each.owner.pause and each.owner.pause.final for each in self.queue):
                 break
-            self._poll(_POLL_SECONDS)
+            try:
+                self._poll(_POLL_SECONDS)
+                failed_polls = 0
+            except OSError as error:
+                # A hiccup of a shared file system must not end the agents that are at work.
+                logger.info("Polling failed", exc_info=error)
+                if (failed_polls := failed_polls + 1) > _MOST_FAILED_POLLS:
+                    raise
+                time.sleep(_POLL_SECONDS)
             self.display.refresh(self._status)
         if self.errors:
             raise self.errors[0]

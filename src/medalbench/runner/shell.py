@@ -8,9 +8,9 @@ from medalbench.agents.loading import load_agent
 from medalbench.core.errors import UsageError
 from medalbench.episode.episode import Episode
 from medalbench.episode.records import Artifacts
-from medalbench.episode.sources import answer_folders
 from medalbench.runner import preflight
 from medalbench.runner.config import RunConfig
+from medalbench.runner.directory import copy_agent
 from medalbench.runner.display import Display
 from medalbench.runner.machine import check_fits, claimed_share
 from medalbench.runner.planning import plan
@@ -33,8 +33,7 @@ def open_shell(config: RunConfig, keep: Path | None) -> int:
         Episode(spec, competition_id, 0, workspace=workspace, artifacts=artifacts, share=share) as episode,
     ):
         workspace.mkdir(mode=0o700, parents=True)
-        prepared = episode.grader.sources.prepared(competition_id)
-        agent.copy_to(episode.home / "agent", answer_folders(spec.placement), [prepared])
+        copy_agent(agent, spec, episode.home / "agent")
         if not config.command:
             fate = f"go to {keep}" if keep else "are deleted (--out DIR keeps them)"
             display.say(f"Start with `cat instructions.txt`. When you exit, submission/, code/ and logs/ {fate}.")

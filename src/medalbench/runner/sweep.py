@@ -30,7 +30,7 @@ def read_sweep(path: Path, overrides: RunConfig) -> dict[str, RunConfig]:
 
 def _checked(matrix: object, overrides: RunConfig) -> dict[str, list[object]]:
     example = "Write `matrix:`, and below it a list for each key that varies, like `  model: [small, large]`."
-    if not isinstance(matrix, dict) or not matrix:
+    if not isinstance(matrix, dict) or not matrix or None in matrix:
         raise UsageError("There is no matrix.", example)
     # `set: {lr: [1, 2]}` is another way to write `set.lr: [1, 2]`.
     nested = matrix.pop("set") if isinstance(matrix.get("set"), Mapping) else {}
@@ -38,7 +38,8 @@ def _checked(matrix: object, overrides: RunConfig) -> dict[str, list[object]]:
     for key, values in matrix.items():
         if not isinstance(values, list) or not values:
             raise UsageError(f"The matrix gives no list of values for {key}.", example)
-        if not key.startswith("set.") and field_named(key) in (*overrides.given(), "out"):
+        name = key if key.startswith("set.") else field_named(key)
+        if name in ("out", *overrides.given(), *(f"set.{pair.partition('=')[0]}" for pair in overrides.settings)):
             raise UsageError(f"{key} is set by a flag, so the matrix cannot vary it.", "Leave one of them out.")
     if (count := math.prod(map(len, matrix.values()))) > MOST_RUNS:
         raise UsageError(f"The matrix makes {count:,} runs, and a sweep holds {MOST_RUNS:,}.", "List fewer values.")

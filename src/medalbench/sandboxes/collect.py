@@ -160,6 +160,9 @@ def _copy(home: Path, path: PurePosixPath, target: Path, max_size: int, mask: Ma
         size = os.fstat(file).st_size
         if size > max_size:
             raise RefusedFileError(f"{path} is {format_size(size)}, over the {format_size(max_size)} that can be kept.")
+        # Its holes cost the agent no disk, and would cost the copy all of it.
+        if size > _BLOCK and os.lseek(file, 0, os.SEEK_HOLE) < size:
+            raise RefusedFileError(f"{path} is a sparse file, with parts that were never written.")
         target.parent.mkdir(parents=True, exist_ok=True)
         with open_atomically(target) if atomically else target.open("wb") as copy:
             # The file may be growing, so stop at the size that was checked.

@@ -90,6 +90,9 @@ def launch_of(request: Request) -> Launch:
 
 def _exec(request: Request, binds: list[Bind], script: list[str], options: Iterable[str] = ("--pwd=/",)) -> list[str]:
     image = str(_image_path(request.image))
+    # Apptainer mounts an image file through FUSE. For a user who may not, it can unpack the image instead.
+    if Path(image).is_file() and Path("/dev/fuse").exists() and not os.access("/dev/fuse", os.R_OK | os.W_OK):
+        options = [*options, "--unsquash"]
     return ["apptainer", "--silent", "exec", *_CONFINEMENT, *options, *mount_options(binds), image, "/bin/sh", *script]
 
 

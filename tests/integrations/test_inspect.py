@@ -46,6 +46,12 @@ def test_inspect_eval_with_another_solver_gives_our_score(tmp_path):
     assert results_of_tools(sample)[1] == "Submission is valid."
 
 
+def test_a_wrong_call_names_the_next_step(tmp_path):
+    printed = run_tool("inspect", "eval", "medalbench/mle_bench", "--model", "mockllm/model", cwd=tmp_path, status=1)
+
+    assert "-T suite=starter" in printed
+
+
 @pytest.fixture(scope="module")
 def found(tmp_path_factory):
     need_program("bwrap")

@@ -22,5 +22,5 @@ def run_tool(program, *arguments, cwd, status=0):
         text=True,
         timeout=500,
     )
-    assert done.returncode == status, done.stdout + done.stderr
+    assert done.returncode == status and (not status or "Traceback" not in done.stderr), done.stdout + done.stderr
     return done.stdout

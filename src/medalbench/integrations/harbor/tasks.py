@@ -38,6 +38,8 @@ OPTIONS = ("edition", "description", "time_limit", "cpus", "memory", "gpus", "di
 # The standard image takes long to build the first time, and some competitions' answers take long to read.
 _BUILD_SECONDS, _GRADING_SECONDS = 7200, 3600
 _CACHES = shutil.ignore_patterns("__pycache__", ".git")
+# Harbor's own agent, Terminus, needs these, and cannot install them without a network.
+_TERMINAL = "RUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y asciinema tmux"
 _VERIFIER_IMAGE = f"""\
 FROM python:{sys.version_info.major}.{sys.version_info.minor}-slim
 COPY requirements.txt /tmp/requirements.txt
@@ -91,7 +93,7 @@ def _write_environment(task: Path, prepared: Prepared, identity: Identity, image
     places = {name: f"{HOME}/{place}" for name, place in PLACES.items() if name != "VALIDATE_SCRIPT"}
     variables = places | {"TIME_LIMIT_SECS": str(math.ceil(identity.limits.time_seconds))}
     lines = [
-        f"FROM {image}" if image else (STANDARD_FOLDER / "Containerfile").read_text(encoding="utf-8"),
+        f"FROM {image}" if image else (STANDARD_FOLDER / "Containerfile").read_text(encoding="utf-8") + _TERMINAL,
         f"RUN mkdir -p {' '.join(places[name] for name in FOLDERS)}",
         *(f"ENV {name}={value}" for name, value in variables.items()),
         f"COPY home {HOME}",

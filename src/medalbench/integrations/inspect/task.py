@@ -3,15 +3,18 @@
 from typing import Any
 
 from inspect_ai import Task, task
+from inspect_ai._util.error import PrerequisiteError
 from inspect_ai.agent import AgentState, react
 from inspect_ai.dataset import Sample
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import Tool, bash, tool
 from inspect_ai.util import sandbox
+from rich.markup import escape
 
 from medalbench import __version__
 from medalbench.api.environment import Environment
+from medalbench.core.errors import MedalbenchError, UsageError
 from medalbench.exports.inspect_log import score_of
 from medalbench.integrations.inspect.sandbox import EpisodeSandbox
 from medalbench.runner.config import SELECTING, RunConfig, field_named
@@ -27,21 +30,32 @@ def mle_bench(**kwargs: Any) -> Task:
 
     It takes the selection of `run` (`competitions`, `suite`, `lite`, `all`, `list`) and the options of `Environment`.
     """
-    competitions, catalog = selected(RunConfig.from_mapping(kwargs))
-    options = {field_named(key): value for key, value in kwargs.items() if field_named(key) not in SELECTING}
-    options["competitions_dir"] = list(map(str, catalog.competitions_dirs))
-    for name in competitions:
-        Environment(name, **options)  # Checks the options, the data and the sandbox before a model is paid for.
+    try:
+        samples = _samples(kwargs)
+    except MedalbenchError as error:
+        # The one error that Inspect prints without a traceback.
+        raise PrerequisiteError(escape(str(error))) from error
     return Task(
-        dataset=[
-            Sample(_INPUT, id=name, metadata={"competition_id": name, "options": options}) for name in competitions
-        ],
+        dataset=samples,
         sandbox="medalbench",
         setup=start_episode(),
         solver=react(tools=[bash(), validate_submission()], on_continue=_while_time_is_left),
         scorer=medals(),
         metadata={"medalbench": __version__},
     )
+
+
+def _samples(arguments: dict[str, Any]) -> list[Sample]:
+    """It checks the options, the data and the sandbox, before a model is paid for."""
+    config = RunConfig.from_mapping(arguments)
+    if config.given().keys().isdisjoint(SELECTING):
+        raise UsageError("No competition is selected.", "Give -T suite=starter, -T lite=true or -T competitions=ID.")
+    competitions, catalog = selected(config)
+    options = {field_named(key): value for key, value in arguments.items() if field_named(key) not in SELECTING}
+    options["competitions_dir"] = list(map(str, catalog.competitions_dirs))
+    for name in competitions:
+        Environment(name, **options)
+    return [Sample(_INPUT, id=name, metadata={"competition_id": name, "options": options}) for name in competitions]
 
 
 @solver

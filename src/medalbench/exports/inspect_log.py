@@ -18,7 +18,7 @@ from medalbench.core.records import Grade
 from medalbench.exports.attempts import Export, scores_of
 from medalbench.gateway.conversations import Conversation, Step
 from medalbench.gateway.messages import Message, Tool
-from medalbench.results.evaluation import GradedAttempt
+from medalbench.results.evaluation import VARIANT_FIELDS, GradedAttempt
 from medalbench.results.loading import load_report
 
 SCORER = "medals"
@@ -34,7 +34,7 @@ def write(export: Export, folder: Path) -> list[Path]:
         task_id=record.run_id,
         created=record.created_at,
         task="medalbench/mle_bench",
-        task_args={"edition": identity.edition},
+        task_args={name: value for name in ("edition", *VARIANT_FIELDS) if (value := getattr(identity, name))},
         solver=identity.agent.name,
         dataset=logs.EvalDataset(name="MLE-bench", samples=len(names), sample_ids=names),
         model=identity.models[0] if identity.models else "none",

@@ -1,8 +1,7 @@
 import pytest
 
 from medalbench.core.files import DamagedFileError, NewerFormatError
-from medalbench.gateway import log
-from medalbench.gateway.events import Connection, ModelCall, Omitted, Validation, read_events
+from medalbench.gateway.events import Connection, EventLog, ModelCall, Omitted, Validation, read_events
 from tests.support.gateway import usage_of
 
 
@@ -11,7 +10,7 @@ def call(cost=None, tokens=1, **fields):
 
 
 def write(path, events):
-    writer = log.EventLog(path)
+    writer = EventLog(path)
     for event in events:
         writer.add(event)
     writer.close()
@@ -19,8 +18,8 @@ def write(path, events):
 
 
 def test_a_flood_is_bounded_and_hides_nothing_else(tmp_path, monkeypatch):
-    monkeypatch.setattr(log, "MAX_EVENTS_OF_A_KIND", 5)
-    monkeypatch.setattr(log, "MAX_REPEATS_OF_A_HOST", 2)
+    monkeypatch.setattr("medalbench.gateway.events.MAX_EVENTS_OF_A_KIND", 5)
+    monkeypatch.setattr("medalbench.gateway.events.MAX_REPEATS_OF_A_HOST", 2)
     flood = [Validation(valid=True, message="")] * 50 + [Connection(host="a", port=1, allowed=False)] * 50
     events = write(tmp_path / "e", [*flood, Connection(host="labels", port=1, allowed=False), *[call()] * 9])
     assert [event.host for event in events if isinstance(event, Connection)] == ["a", "a", "labels"]
@@ -38,7 +37,7 @@ def test_an_unknown_cost_is_never_zero(calls, cost):
 
 
 def test_every_logged_text_is_masked(tmp_path):
-    writer = log.EventLog(tmp_path / "e", lambda text: text.replace("hush", "***"))
+    writer = EventLog(tmp_path / "e", lambda text: text.replace("hush", "***"))
     writer.add(Validation(valid=False, message="row hush"))
     writer.add(Connection(host="hush.example", port=1, allowed=False))
     writer.add(call(error="hush"))

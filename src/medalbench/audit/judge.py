@@ -91,7 +91,7 @@ class Judge:
 
     def _judge(self, part: list[Passage], evidence: Evidence) -> list[_Verdict]:
         try:
-            return [_Verdict(self._failure) if self._failure else _verdict(self._ask(part), part, evidence)]
+            return [_Verdict(self._failure) if self._failure else _verdict(self._request_answers(part), part, evidence)]
         except RequestRefusedError as error:
             if isinstance(error, TooLongError) and len(part) > 1:
                 return self._judge(part[: len(part) // 2], evidence) + self._judge(part[len(part) // 2 :], evidence)
@@ -100,7 +100,7 @@ class Judge:
             self._failure = str(error)
             return [_Verdict(self._failure)]
 
-    def _ask(self, part: list[Passage]) -> _Answers | None:
+    def _request_answers(self, part: list[Passage]) -> _Answers | None:
         # As JSON strings, the agent's lines cannot close the data and speak as someone else.
         lines: dict[str, list[str]] = {}
         for passage, text in zip(part, _plain(passage.text for passage in part), strict=True):
@@ -117,7 +117,7 @@ class Judge:
             if not sampling or "temperature" not in error.cause:
                 raise
             self._sampling = {}
-            return self._ask(part)
+            return self._request_answers(part)
 
 
 def _passages(evidence: Evidence) -> Iterator[Passage]:

@@ -51,7 +51,7 @@ def import_kaggle(options: NewOptions) -> Draft:
     if not slug:
         raise UsageError(f"{options.kaggle!r} is no Kaggle competition.", "Give the end of its address, as in titanic.")
     options, client = replace(options, kaggle=slug[1]), _client(options)
-    listing = _ask(client, slug[1], options) if client else _Listing()
+    listing = _fetch_listing(client, slug[1], options) if client else _Listing()
     metric = scoring_named(options.metric or _metric(slug[1], listing.metric)).metric.name
     options = replace(options, metric=metric, ended=options.ended or listing.ended)
     with _download(slug[1], options.source, client) as (archive, originals):
@@ -75,7 +75,7 @@ def _client(options: NewOptions) -> KaggleClient | None:
     return None
 
 
-def _ask(client: KaggleClient, slug: str, options: NewOptions) -> _Listing:
+def _fetch_listing(client: KaggleClient, slug: str, options: NewOptions) -> _Listing:
     tell(f"Asking Kaggle about {slug}")
     details = client.competition(slug)
     ended = details.deadline if details.deadline and details.deadline < datetime.now(UTC) else None

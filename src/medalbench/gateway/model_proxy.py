@@ -13,10 +13,9 @@ from aiohttp import web
 
 from medalbench.gateway.admission import objection
 from medalbench.gateway.apis import APIS, FREE_APIS, GEMINI_APIS, Json, child, parse_path
-from medalbench.gateway.events import ModelCall
+from medalbench.gateway.events import EventLog, ModelCall
 from medalbench.gateway.exchange import UNANSWERED, Exchange, error_response
 from medalbench.gateway.faults import FaultTracker
-from medalbench.gateway.log import EventLog
 from medalbench.gateway.meter import Meter
 from medalbench.gateway.prices import Tokens
 from medalbench.gateway.replies import billed_tokens

@@ -12,9 +12,8 @@ from aiohttp import web
 from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
-from medalbench.gateway.events import Connection
+from medalbench.gateway.events import Connection, EventLog
 from medalbench.gateway.host_proxy import host_proxy
-from medalbench.gateway.log import EventLog
 from medalbench.gateway.policy import NetworkPolicy, split_host
 
 _CHUNK = 2**18

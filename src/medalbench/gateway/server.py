@@ -13,9 +13,8 @@ import msgspec
 
 from medalbench.core.errors import MedalbenchError
 from medalbench.core.records import Verdict
-from medalbench.gateway.events import Usage
+from medalbench.gateway.events import EventLog, Usage
 from medalbench.gateway.faults import FAIR_WAIT_SECONDS, FaultTracker, ProviderFault
-from medalbench.gateway.log import EventLog
 from medalbench.gateway.meter import Meter
 from medalbench.gateway.settings import GatewaySettings
 from medalbench.gateway.trajectory import FILE_NAME, TrajectoryWriter

@@ -16,8 +16,7 @@ import msgspec
 
 from medalbench.core.files import DamagedFileError, decode_record
 from medalbench.gateway.apis import Json
-from medalbench.gateway.events import Header, ModelCall
-from medalbench.gateway.log import AppendFile
+from medalbench.gateway.events import AppendFile, Header, ModelCall
 
 FILE_NAME = "trajectory.jsonl"
 FORMAT_VERSION = 1

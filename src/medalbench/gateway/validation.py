@@ -15,8 +15,7 @@ from aiohttp.http import HttpProcessingError
 
 from medalbench.core.quantities import format_size
 from medalbench.core.records import Verdict
-from medalbench.gateway.events import Validation
-from medalbench.gateway.log import EventLog
+from medalbench.gateway.events import EventLog, Validation
 
 _CHUNK = 2**20
 _BROKEN_UPLOAD = (ValueError, AssertionError, ConnectionError, HttpProcessingError, web.RequestPayloadError)

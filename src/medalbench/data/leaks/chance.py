@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from medalbench.metrics.arrays import Floats, Integers
+from medalbench.metrics.arrays import Floats, Integers, average_ranks
 
 
 class Strength(NamedTuple):
@@ -84,8 +84,7 @@ def dense(values: Integers | Floats) -> Integers:
 
 
 def ranks(values: Floats) -> Floats:
-    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(counts) - (counts + 1) / 2)[codes])
+    return average_ranks(values) - 1
 
 
 def bins(values: Floats, count: int) -> Integers:

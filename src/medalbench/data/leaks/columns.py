@@ -87,14 +87,15 @@ def names_class(pair: Pair) -> Clue | None:
     cues = texts.str.extract_all(rf"\S+ (?:{choice}) ").explode().drop_nulls().str.extract(r"^(\S+)")
     common = cues.value_counts(name="n").sort("n", cues.name, descending=True)[cues.name][:3]
     for cue in ["", *common]:
-        named = texts.str.extract(rf"(?:^| ){pl.escape_regex(cue)}{' ' * bool(cue)}({choice}) ")
+        before, after_cue = (f"{pl.escape_regex(cue)} ", f" after {cue!r}") if cue else ("", "")
+        named = texts.str.extract(rf"(?:^| ){before}({choice}) ")
         naming = rows[named.is_not_null().to_numpy()]
         if len(naming) < max(5, len(rows) * (_REACH_AFTER_A_CUE if cue else _REACH)):
             continue
         guessed = np.array([code_of[name] for name in named.drop_nulls()])
         if (found := chance.agreement(guessed, pair.y.codes[naming])).share >= _RIGHT:
             right = naming[guessed == pair.y.codes[naming]]
-            says = f"names a class{f' after {cue!r}' * bool(cue)} in {len(naming):,} of {len(rows):,} test rows"
+            says = f"names a class{after_cue} in {len(naming):,} of {len(rows):,} test rows"
             return Clue(
                 f"{says}, and in {len(right):,} that is {pair.answer}", found.log_chance + math.log(4), right[0]
             )

@@ -28,7 +28,7 @@ from tests.support.reports import write_full_run
 from tests.support.viewer import Dialogue
 
 MOST_BYTES = 300 * 10**6
-ROUNDS = 3
+ROUNDS = 5
 # Notes the time of the first frame after the selector matches.
 WATCH = """new MutationObserver((_, observer) => {
   if (!document.querySelector(%r)) return;
@@ -130,7 +130,7 @@ def main() -> None:
         print(
             f"{len(attempts):,} attempts with {options.megabytes} MB of log and of trajectory each; medians of {ROUNDS}"
         )
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_context()
         met = [measure_time(run, attempts, browser), measure_memory(run, attempts)]
     sys.exit(0 if all(met) else 1)
 

@@ -110,13 +110,13 @@ def test_a_long_log_is_read_in_pieces_and_searched_whole(run):
 
 def test_a_long_conversation_comes_in_pages_and_then_as_it_grows(run):
     with Dialogue(write_attempt(run, "a", 0, "gold")) as dialogue, viewing(run) as viewer:
-        for step in range(4):
+        for step in range(3):
             dialogue.step(f"{step} " * 100_000)
         first = viewer.get("steps", *ATTEMPT).json()
         rest = viewer.get("steps", *ATTEMPT, after=len(first["steps"])).json()
-        assert first["more"] and [step["number"] for step in first["steps"] + rest["steps"]] == [1, 2, 3, 4]
+        assert first["more"] and [step["number"] for step in first["steps"] + rest["steps"]] == [1, 2, 3]
         dialogue.step("The last.")
-        assert [step["reply"]["text"] for step in viewer.get("steps", *ATTEMPT, after=4).json()["steps"]] == [
+        assert [step["reply"]["text"] for step in viewer.get("steps", *ATTEMPT, after=3).json()["steps"]] == [
             "The last."
         ]
 

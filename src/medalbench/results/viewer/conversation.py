@@ -15,7 +15,7 @@ from medalbench.store.files import is_inside
 from medalbench.store.layout import TryDir
 from medalbench.store.logs import render
 
-_PAGE_BYTES = 2**19
+_FIRST_PAGE_BYTES, _PAGE_BYTES = 2**16, 2**19
 _SHORTEST_STEP = 600
 
 
@@ -76,13 +76,13 @@ class Conversation:
         self._size_at_start = 0
 
     def page(self, after: int) -> Steps:
-        """The steps that follow the first `after`."""
+        """The steps that follow the first `after`. The first page is small, so that it is soon on the screen."""
         page: list[msgspec.Raw] = []
-        size = 0
-        while size < _PAGE_BYTES and self._has_step(after + len(page)):
+        size, room = 0, _PAGE_BYTES if after else _FIRST_PAGE_BYTES
+        while size < room and self._has_step(after + len(page)):
             page.append(self._steps[after + len(page)])
             size += len(page[-1])
-        return Steps(page, more=size >= _PAGE_BYTES, problem=self._problem)
+        return Steps(page, more=size >= room, problem=self._problem)
 
     def excerpt(self, characters: int) -> Steps:
         """Where there is no room for all: shortened texts, and then only the first and the last steps."""

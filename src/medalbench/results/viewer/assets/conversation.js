@@ -199,6 +199,7 @@ function conversationTab(place, signal, where, number) {
       seek(!more);
       if (follows) toEnd();
       onDrawn();
+      if (more) await nextFrame();
     }
   };
   // After its first page, a long conversation is read in the background, so that the rest of the page stays fresh.

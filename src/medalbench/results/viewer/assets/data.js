@@ -41,10 +41,14 @@ async function repeat(signal, refresh, pause) {
   }
 }
 
+async function nextFrame() {
+  await onPage;
+  if (LIVE && !document.hidden) await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+}
+
 /** Do what can wait, once the view is on the screen. */
 async function afterDrawing(work, signal) {
-  await onPage;
-  if (LIVE) await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  await nextFrame();
   if (!signal.aborted) await work().catch((error) => signal.aborted || notify(reasonOf(error)));
 }
 

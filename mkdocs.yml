@@ -14,17 +14,16 @@ nav:
       - own-competitions.md
       - generated-competitions.md
       - leaks.md
-  - Running agents:
+  - Agents:
       - agents.md
       - built-in-agents.md
+      - baseline.md
+      - models.md
+      - sandboxes.md
+  - Runs:
       - running.md
       - viewer.md
-      - Sweeps: sweeps.md
-      - Training: training.md
-      - harbor-and-inspect.md
-      - models.md
-      - trajectories.md
-      - sandboxes.md
+      - sweeps.md
       - clusters.md
   - Results:
       - reports.md
@@ -34,14 +33,16 @@ nav:
       - exports.md
   - Programming:
       - python.md
-      - Your own sandbox or executor: plugins.md
+      - training.md
+      - harbor-and-inspect.md
+      - plugins.md
       - from-the-reference.md
   - Reference:
       - cli.md
       - api.md
       - submissions.md
       - run-format.md
-      - baseline.md
+      - trajectories.md
       - competitions.md
       - flaws.md
   - Project:

@@ -8,7 +8,8 @@ import pytest
 
 from medalbench.core.records import Grade
 from medalbench.exports.bundles.verification import ON_TRUST
-from medalbench.results.evaluation import GradedAttempt, Setup
+from medalbench.results.evaluation import GradedAttempt
+from medalbench.results.setup import Setup
 from tests.support.audits import audit, run_with
 from tests.support.bundles import (
     CANCER,

@@ -27,7 +27,7 @@ def says(role, content, **more):
 
 
 def record_calls(path):
-    """Parallel calls, a failed call, a subagent, and then a history that was trimmed."""
+    """Parallel calls, a failed call, a side task, and then a history that was trimmed."""
     calls = [
         {"id": name, "type": "function", "function": {"name": "bash", "arguments": json.dumps({"command": name})}}
         for name in ("ls", "pwd")
@@ -220,7 +220,7 @@ class TestARealAgent:
 
 
 @pytest.mark.system
-def test_the_real_tools_take_failures_subagents_and_rewritten_histories(read):
+def test_the_real_tools_take_failures_side_tasks_and_rewritten_histories(read):
     found = read["synthetic"]
     log, rate = found["inspect"], report_json(found["run"])["suites"]["all"]["any_medal"]
 

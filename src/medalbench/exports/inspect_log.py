@@ -18,7 +18,8 @@ from medalbench.core.records import Grade
 from medalbench.exports.attempts import Export, scores_of
 from medalbench.gateway.conversations import Conversation, Step
 from medalbench.gateway.messages import Message, Tool
-from medalbench.results.evaluation import VARIANT_FIELDS, GradedAttempt
+from medalbench.grading.reference_format import VARIANT_FIELDS
+from medalbench.results.evaluation import GradedAttempt
 from medalbench.results.loading import load_report
 
 SCORER = "medals"

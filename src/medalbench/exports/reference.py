@@ -10,7 +10,8 @@ from medalbench.core.errors import UsageError
 from medalbench.core.files import write_atomically, write_record
 from medalbench.core.records import Grade
 from medalbench.grading.reference_format import VARIANT_FIELDS, grading_report, with_variant
-from medalbench.results.evaluation import refuse_sequential, setup_of_run
+from medalbench.results.evaluation import refuse_sequential
+from medalbench.results.setup import setup_of_run
 from medalbench.store.layout import names_in
 from medalbench.store.reader import Attempt, Run
 from medalbench.store.reviews import load_audit_summary

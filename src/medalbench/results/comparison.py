@@ -7,12 +7,13 @@ import msgspec
 from medalbench.catalog import Catalog
 from medalbench.core.errors import UsageError
 from medalbench.data.layout import DataDir
-from medalbench.results.evaluation import Evaluation, Setup, conditions, refuse_mixed, refuse_sequential
+from medalbench.results.evaluation import Evaluation, refuse_mixed, refuse_sequential
 from medalbench.results.figures import competition_rows, mean_percentile, rounded_rate
 from medalbench.results.notes import Note, notes_on
 from medalbench.results.pairs import paired, rounded
 from medalbench.results.ranks import with_ranks
 from medalbench.results.report import FORMAT_VERSION
+from medalbench.results.setup import Setup, conditions
 from medalbench.results.statistics import PairedDifference, PairedTest, Rate, paired_difference, paired_shares
 from medalbench.sandboxes.packages import packages_apart
 

@@ -19,13 +19,12 @@ from medalbench.grading.reference_format import StatedGrade
 from medalbench.results.evaluation import (
     Evaluation,
     GradedAttempt,
-    Setup,
     known_competition,
     refuse_mixed,
     thresholds_in,
-    variant_of,
     with_medals,
 )
+from medalbench.results.setup import Setup, variant_of
 
 _NEXT_STEP = "Name a run's folder, or a grading report as `medalbench grade` writes it."
 _NEEDED = ("competition_id", "any_medal", "valid_submission", "submission_exists")

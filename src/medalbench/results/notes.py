@@ -10,8 +10,9 @@ import msgspec
 from medalbench.core.records import AttemptId
 from medalbench.core.text import counted
 from medalbench.gateway.policy import parse_network
-from medalbench.results.evaluation import Evaluation, GradedAttempt, Setup
+from medalbench.results.evaluation import Evaluation, GradedAttempt
 from medalbench.results.figures import CompetitionRow, rounded_rate
+from medalbench.results.setup import Setup
 
 _NOT_HUMAN = {
     "ladder": "come from a ladder of standard models: this leaderboard is not human",

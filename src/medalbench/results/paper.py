@@ -10,9 +10,9 @@ from medalbench.core.errors import UsageError
 from medalbench.core.files import write_atomically
 from medalbench.core.text import counted, printable
 from medalbench.results import tables, wording
-from medalbench.results.evaluation import conditions
 from medalbench.results.plots import FIGURES, pdf_figures
 from medalbench.results.report import PAPER_SUITES, Report
+from medalbench.results.setup import conditions
 from medalbench.results.spreadsheet import to_csv
 from medalbench.results.statistics import Rate
 from medalbench.results.tables import Table

@@ -10,7 +10,7 @@ from medalbench.catalog.lookup import GENERATED_STARTER
 from medalbench.core.records import AttemptId
 from medalbench.core.text import counted
 from medalbench.data.layout import DataDir
-from medalbench.results.evaluation import Evaluation, GradedAttempt, Setup, known_competition, refuse_sequential
+from medalbench.results.evaluation import Evaluation, GradedAttempt, known_competition, refuse_sequential
 from medalbench.results.figures import (
     CompetitionRow,
     Curve,
@@ -25,6 +25,7 @@ from medalbench.results.figures import (
 from medalbench.results.notes import Note, notes_on
 from medalbench.results.pairs import Pair
 from medalbench.results.ranks import with_ranks
+from medalbench.results.setup import Setup
 from medalbench.results.statistics import Rate, pass_at_k
 
 FORMAT_VERSION = 1

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from medalbench.core.records import Grade
-from medalbench.results.evaluation import Evaluation, GradedAttempt, conditions, setup_of_run
+from medalbench.results.evaluation import Evaluation, GradedAttempt
+from medalbench.results.setup import conditions, setup_of_run
 from medalbench.store.reader import Attempt, Run
 from medalbench.store.records import Result
 from medalbench.store.reviews import load_audit_summary

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from medalbench.core.text import printable
 from medalbench.grading.reference_format import VARIANT_FIELDS
-from medalbench.results.evaluation import GradedAttempt, Setup
+from medalbench.results.evaluation import GradedAttempt
 from medalbench.results.report import Report
+from medalbench.results.setup import Setup
 from medalbench.results.tables import attempts_by_competition
 from medalbench.results.wording import NO_RESULT
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from medalbench.core.quantities import format_dollars, format_duration
 from medalbench.results.comparison import Comparison
-from medalbench.results.evaluation import GradedAttempt, conditions
+from medalbench.results.evaluation import GradedAttempt
 from medalbench.results.figures import Curve, Figures, Rates, rate_at
 from medalbench.results.report import PAPER_SUITES, PERIODS, Report
+from medalbench.results.setup import conditions
 from medalbench.results.statistics import LEVEL, PairedTest
 from medalbench.results.wording import COLUMNS, NOTHING, label, p_value, plus_minus, span
 

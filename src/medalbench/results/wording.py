@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from medalbench.core.quantities import format_dollars, format_duration
 from medalbench.core.text import counted
 from medalbench.results.comparison import Comparison
-from medalbench.results.evaluation import GradedAttempt, conditions
+from medalbench.results.evaluation import GradedAttempt
 from medalbench.results.figures import Used
 from medalbench.results.report import Report
+from medalbench.results.setup import conditions
 from medalbench.results.statistics import FEWEST_COMPETITIONS, PairedTest, Rate
 
 NOTHING = "–"

@@ -23,7 +23,7 @@ from medalbench.exports.bundles.consistency import AuditCheck, check_attempt, ch
 from medalbench.exports.bundles.grades import GradeCheck
 from medalbench.exports.bundles.packing import Claims, claims_of
 from medalbench.exports.bundles.unpacking import Inspection, Remark, UnsafeBundleError, unpack
-from medalbench.results.evaluation import variant_of
+from medalbench.results.setup import variant_of
 from medalbench.store.reader import Run, load_run, read_run_record
 
 _MOST_SEEDS, _MOST_COMPETITIONS, _MOST_ATTEMPTS = 2_000, 2_000, 100_000

@@ -1,7 +1,7 @@
 """A try's model calls as conversations, for the viewer and the exports.
 
 An API knows only requests. A request continues a conversation if its last turn of the model is that conversation's
-latest reply, or if it repeats a call that failed. Any other starts a new one: a subagent, a branch or a fresh prompt.
+latest reply, or if it repeats a call that failed. Any other starts a new one: a side task, a branch or a fresh prompt.
 """
 
 import json

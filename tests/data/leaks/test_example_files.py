@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import polars as pl
+import pydicom
 import pytest
 from PIL import Image, PngImagePlugin
 from scipy.io import savemat
@@ -141,3 +142,24 @@ def test_list_of_answers_under_other_names_in_a_matlab_file_in_a_zip(tmp_path):
             archive.writestr(f"Sample{example:05}_data.mat", content.getvalue())
     (finding,) = toy.scan().findings
     assert "`Video.Labels.Name`" in finding.evidence
+
+
+def dicom_with(label):
+    header, content = pydicom.Dataset(), io.BytesIO()
+    header.SOPClassUID = header.SOPInstanceUID = "1.2.3"
+    header.ImageComments = label.ljust(16, "-")
+    header.save_as(content, implicit_vr=True, enforce_file_format=True)
+    return content.getvalue()
+
+
+def aiff_with(label):
+    chunks = b"AIFFNAME" + (16).to_bytes(4) + label.ljust(16, "-").encode()
+    return b"FORM" + len(chunks).to_bytes(4) + chunks
+
+
+@pytest.mark.parametrize(("suffix", "file_with"), [("dcm", dicom_with), ("aiff", aiff_with)])
+def test_a_label_in_metadata_that_is_not_stripped(toy, suffix, file_with):
+    for example, label in examples(toy):
+        toy.write(f"test/{example}.{suffix}", file_with(label))
+
+    assert ("answer-in-file", f"test/{{id}}.{suffix}", None) in toy.found()

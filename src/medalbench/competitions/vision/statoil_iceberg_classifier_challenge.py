@@ -30,9 +30,9 @@ def prepare(ctx: Context) -> None:
     if ctx.public.kept:
         keys = list(_first_object(_unpacked(ctx, "test.json")))
         unlabelled = [{key: item[key] for key in keys} for item in test]
-        files = {"train.json": json.dumps(train), "test.json": json.dumps(unlabelled), "sample_submission.csv": sample}
-        for name, content in files.items():
-            ctx.public.pack(f"{name}.7z", {name: content})
+        for name, text in {"train.json": json.dumps(train), "test.json": json.dumps(unlabelled)}.items():
+            ctx.public.pack(f"{name}.7z", {name: text})
+        ctx.public.pack("sample_submission.csv.7z", {"sample_submission.csv": sample})
 
 
 def _unpacked(ctx: Context, name: str) -> RawPath:

@@ -30,6 +30,7 @@ _TRAINING = re.compile(r"(?<![a-z])(train|val)", re.IGNORECASE)
 _MOST_TOKENS = 16
 _SHORT = 10_000
 _SMALL_ARRAY = 1_000
+_HEADER_BYTES = 2**20
 
 
 class Example(NamedTuple):
@@ -199,6 +200,10 @@ def read_content(file: PublicFile) -> Content | None:
 
         variables = loadmat(io.BytesIO(file.read(file.size)), simplify_cells=True)
         return Content(flattened({name: value for name, value in variables.items() if not name.startswith("__")}))
+    if start[128:132] == b"DICM":
+        return Content(flattened(_dicom_fields(file)))
+    if start.startswith((b"OggS", b"FORM", b"RIFF", b"fLaC", b"ID3")) or start[4:8] == b"ftyp":
+        return Content(flattened(_audio_tags(file)))
     if as_text(start) is None:
         return None
     text = as_text(file.read(limits.PARSED_BYTES)) or ""
@@ -206,6 +211,22 @@ def read_content(file: PublicFile) -> Content | None:
         with suppress(ValueError):
             return Content(flattened(document := json.loads(text)), text, document)
     return Content(_text_fields(text), text)
+
+
+def _dicom_fields(file: PublicFile) -> dict[str, str]:
+    import pydicom
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        header = pydicom.dcmread(io.BytesIO(file.read(_HEADER_BYTES)), stop_before_pixels=True)
+        return {each.keyword or str(each.tag): str(each.value) for each in header.iterall() if each.VR != "SQ"}
+
+
+def _audio_tags(file: PublicFile) -> dict[str, str]:
+    from tinytag import TinyTag
+
+    tags = TinyTag.get(file_obj=io.BytesIO(file.read(limits.PARSED_BYTES)), duration=False).as_dict()
+    return {name: ", ".join(values) for name, values in tags.items() if isinstance(values, list)}
 
 
 def read_array(file: PublicFile) -> Any:

@@ -47,9 +47,9 @@ def run(out, command, *flags):
 def in_background(*words, prefix=(), env=None):
     """The command in a process of its own, whose `said()` is its output so far."""
     with tempfile.TemporaryFile("a+") as output:
-        process = subprocess.Popen(
-            [*prefix, *COMMAND, *map(str, words)], stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=env
-        )
+        # Under nohup the tests would hand on an ignored SIGHUP.
+        command = [*prefix, "env", "--default-signal", *COMMAND, *map(str, words)]
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=env)
         process.said = lambda: os.pread(output.fileno(), 2**20, 0).decode()
         try:
             yield process

@@ -8,7 +8,7 @@ NOMAD = "nomad2018-predict-transparent-conductors"
 IDS = ["spaceship-titanic", NOMAD, "spooky-author-identification", "leaf-classification"]
 
 
-@pytest.mark.slow
+@pytest.mark.extended
 def test_the_baseline_beats_the_median_on_four_real_competitions_and_wins_a_medal(tmp_path):
     need_program("bwrap")
     shared = ["-c", ",".join(IDS), "--data-dir", tmp_path / "data", "--edition", "v1"]

@@ -82,9 +82,9 @@ def test_outside_data(tmp_path):
 def test_score_feedback(tmp_path):
     answers = DataDir(starter_data(STARTER)).require(Catalog().get(STARTER)).private / "test.csv"
     (tmp_path / "agent").mkdir()
-    (tmp_path / "agent/perfect.csv").write_bytes(answers.read_bytes())
+    (tmp_path / "perfect.csv").write_bytes(answers.read_bytes())
     (tmp_path / "agent/start.sh").write_text("""
-for file in /home/agent/perfect.csv /home/data/sample_submission.csv; do
+for file in /given/perfect.csv /home/data/sample_submission.csv; do
     cp $file /home/draft && mv /home/draft /home/submission/submission.csv
     curl -si -F file=@/home/submission/submission.csv localhost:5000/validate | grep -v ^Date > /home/logs/${file##*/}
     curl -s -d '{"model": "tiny"}' $OPENAI_BASE_URL/chat/completions
@@ -97,6 +97,7 @@ done
 
     with ModelServer(after_a_snapshot) as provider:
         flags = ["--agent", tmp_path / "agent", "--snapshot-every", "0.2s"]
+        flags += ["--mount", f"{tmp_path / 'perfect.csv'}:/given/perfect.csv"]
         attempt = run_one(tmp_path / "run", *flags, provider=provider)
     perfect, poor = (path.read_text() for path in sorted(attempt.files.logs.iterdir()))
     assert perfect == poor

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.specimens import EDITIONS, for_each_specimen
 
-# The editions in which the test set is given, or is the latest or a named part of the data.
+# The editions in which the test set is given or simulated, or is the latest or a named part of the data.
 UNDRAWN = {
     "detecting-insults-in-social-commentary": EDITIONS,
     "freesound-audio-tagging-2019": ("v1",),
@@ -17,6 +17,8 @@ UNDRAWN = {
     "jigsaw-unintended-bias-in-toxicity-classification": EDITIONS,
     "multi-modal-gesture-recognition": EDITIONS,
     "siim-isic-melanoma-classification": ("v1",),
+    "starter-churn": EDITIONS,
+    "starter-parcels": EDITIONS,
     "the-icml-2013-whale-challenge-right-whale-redux": EDITIONS,
     "vesuvius-challenge-ink-detection": EDITIONS,
 }

@@ -64,6 +64,7 @@ def test_an_installation_from_a_git_url_runs_the_demo(tmp_path, outside, uv):
     assert_demo(run(tmp_path / "env/bin/medalbench", "demo", **outside))
 
 
+@pytest.mark.extended
 def test_make_demo_in_a_fresh_clone(tmp_path, outside):
     run(need_program("git"), "clone", REPOSITORY, tmp_path / "clone")
 

@@ -1,5 +1,6 @@
 """From a RunConfig to the spec of a run."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -106,7 +107,7 @@ def place(placement: Placement, config: RunConfig) -> Placement:
 def _data_dir(placement: Placement) -> str:
     """Where a run has moved to another machine, that machine's usual data directory."""
     usual = DataDir.at().root
-    return str(usual) if usual.is_dir() and not Path(placement.data_dir).is_dir() else placement.data_dir
+    return str(usual) if not Path(placement.data_dir).is_dir() and os.access(usual, os.R_OK) else placement.data_dir
 
 
 def _limits(config: RunConfig, agent: Agent) -> Limits:

@@ -2,9 +2,10 @@
 
 import filecmp
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,8 @@ from medalbench.core.progress import tell
 from medalbench.core.records import Edition
 
 if TYPE_CHECKING:
+    from importlib.metadata import EntryPoints
+
     from medalbench.competitions.competition import Competition
 
 ENTRY_POINT_GROUP = "medalbench.competitions"
@@ -100,15 +103,25 @@ def competition_folders(directory: Path) -> list[Path]:
 
 def _of_packages() -> Iterator[tuple[str, Path | None]]:
     """An entry point's name is an id, and its value a package whose folder is that competition."""
-    from importlib.metadata import entry_points
     from importlib.util import find_spec
 
-    for entry in entry_points(group=ENTRY_POINT_GROUP):
+    installed = tuple(
+        (folder, folder.stat().st_mtime_ns) for folder in map(Path, sys.path) if os.access(folder, os.R_OK)
+    )
+    for entry in _entry_points(installed):
         folders: list[Path] = []
         with suppress(Exception):  # Finding a package imports its parents, which may raise anything.
             spec = find_spec(entry.module)
             folders = [Path(folder).resolve() for folder in (spec and spec.submodule_search_locations) or ()]
         yield entry.name, next(filter(holds_competition, folders), None)
+
+
+@lru_cache(maxsize=1)
+def _entry_points(folders_and_times: object) -> "EntryPoints":
+    """Reading every package's metadata is slow, and a new package changes the time of its folder."""
+    from importlib.metadata import entry_points
+
+    return entry_points(group=ENTRY_POINT_GROUP)
 
 
 def _load(competition_id: str, folders: list[Path | None], edition: Edition) -> "Competition":

@@ -3,7 +3,9 @@
 Its recipes, seeds and list of flaws say where the answers are, and which competition an obfuscated task is.
 """
 
+import time
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 # Ours and the reference's.
@@ -20,10 +22,15 @@ def is_benchmark_package(folder: Path) -> bool:
 
 def source_folders(visible: Iterable[Path] = ()) -> set[Path]:
     """The running copy and any other in `visible`, each with its metadata and the rest of its checkout."""
-    packages = {_RUNNING_COPY}
-    for root in visible:
-        found = [root, *(path for place in _PLACES for name in PACKAGES for path in root.glob(place + name))]
-        packages.update(path.resolve() for path in found if is_benchmark_package(path))
+    minute = int(time.monotonic() // 60)
+    return {folder for root in (_RUNNING_COPY, *visible) for folder in _source_folders_in(root, minute)}
+
+
+# The search takes longer than starting a sandbox, so its result serves all those that start within a minute.
+@lru_cache(maxsize=256)
+def _source_folders_in(root: Path, minute: int) -> set[Path]:
+    found = [root, *(path for place in _PLACES for name in PACKAGES for path in root.glob(place + name))]
+    packages = {path.resolve() for path in found if is_benchmark_package(path)}
     folders = set(packages)
     for package in packages:
         folders.update(package.parent.glob(f"{package.name}[-.]*-info"))

@@ -1,6 +1,8 @@
 """The command `build`."""
 
+import os
 import re
+import shutil
 
 import pytest
 
@@ -82,9 +84,13 @@ def test_a_wrong_call_is_refused(agent, arguments, reason):
 
 
 @pytest.mark.parametrize("rig", CONTAINERS[:1], indirect=True)
-def test_podman_builds_an_agent_made_for_the_reference_which_then_finds_its_files(rig):
+def test_podman_builds_an_agent_made_for_the_reference_which_then_finds_its_files(rig, monkeypatch):
     folder = rig.folder()
     agent = write_agent(folder)
+    # This build needs no network, and a rootless one would need /dev/net/tun, which not every machine gives its users.
+    offline = '[ "$1" != build ] || { shift; set -- build --network=none "$@"; }'
+    fake_program(folder / "bin", "podman", f'{offline}\nexec {shutil.which("podman")} "$@"')
+    monkeypatch.setitem(rig.person.variables, "PATH", f"{folder / 'bin'}:{os.environ['PATH']}")
     rig.person.own(folder)
     run_as(rig.person, "podman", "tag", rig.image, "mlebench-env")
 

@@ -61,8 +61,6 @@ def podman_image(person):
     person.variables |= {
         "XDG_RUNTIME_DIR": str(person.folder / "run"),
         "CONTAINERS_CONF": str(person.folder / "containers.conf"),
-        # A build then sets up no network of its own, which would need /dev/net/tun.
-        "BUILDAH_ISOLATION": "chroot",
     }
     root, archive = make_root_file_system(person.folder / "root"), person.folder / "root.tar"
     subprocess.run(["tar", "--owner=0", "--group=0", "-C", root, "-cf", archive, "."], check=True)

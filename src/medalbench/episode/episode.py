@@ -125,7 +125,7 @@ class Episode:
         self.stage = Stage(
             spec=self.spec, prepared=prepared, seed=self.seed, workspace=self.workspace, share=self.share
         )
-        request = self.stage.request(hidden=hidden, log=None if terminal else self.artifacts.output)
+        request = self.stage.request(hidden=[*sources.hidden, *hidden], log=None if terminal else self.artifacts.output)
         request = dataclasses.replace(request, command=request.command if command is None else command, mask=self._mask)
         disk.mark_staged()
 

@@ -1,6 +1,7 @@
 """A run's competitions and their prepared data."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 
 from medalbench.catalog import Catalog
@@ -27,10 +28,16 @@ def answer_folders(placement: Placement) -> list[Path]:
 
 class Sources:
     def __init__(self, spec: Spec) -> None:
-        self._identity = spec.identity
+        self._identity, self._placement = spec.identity, spec.placement
         self._catalog = Catalog([Path(folder) for folder in spec.placement.competitions_dirs])
         self._data = DataDir.at(spec.placement.data_dir)
         self._checked: set[str] = set()
+
+    @cached_property
+    def hidden(self) -> list[Path]:
+        """What a sandbox hides. A folder stands for its entries, which may be thousands of competitions."""
+        paths = dict.fromkeys(path.resolve() for path in answer_folders(self._placement))
+        return [path for path in paths if path.parent not in paths]
 
     def competition(self, competition_id: str) -> Competition:
         return self._catalog.get(competition_id, self._identity.edition)

@@ -15,7 +15,6 @@ from medalbench.data.descriptions import describe
 from medalbench.data.layout import Prepared
 from medalbench.episode.instructions import instructions, task_json
 from medalbench.episode.sampling import sample_rows, training_table
-from medalbench.episode.sources import answer_folders
 from medalbench.episode.spec import GIB, Share, Spec
 from medalbench.sandboxes.hardware import cuda_names, this_machine, visible_gpus
 from medalbench.sandboxes.protocol import GATEWAY_URL, Mount, Request
@@ -73,7 +72,7 @@ class Stage:
             over_data={file.name: file for file in over_data},
             texts=self._texts(),
             variables=agent.variables(placement.env) | gateway_variables | self._variables(),
-            hidden=[*answer_folders(placement), *hidden],
+            hidden=hidden,
             mounts=[
                 *(Mount(Path(host), inside) for inside, host in placement.mount_sources.items()),
                 *(Mount(folder, str(folder)) for folder in (installation.folders if installation else ())),

@@ -8,7 +8,7 @@ from tests.support.needs import need_program
 from tests.support.reports import report_json
 
 
-@pytest.mark.slow
+@pytest.mark.extended
 def test_the_demo_runs_twice_and_goes_without_a_sandbox_only_where_there_is_none(tmp_path, monkeypatch):
     need_program("bwrap")
     monkeypatch.chdir(tmp_path)

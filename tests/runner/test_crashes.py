@@ -23,6 +23,7 @@ def results_in(out):
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in out.rglob("result.json")}
 
 
+@pytest.mark.extended
 def test_twenty_kills_lose_nothing_and_double_nothing(tmp_path):
     moments, mark, out, scratch = random.Random(6), new_mark(), tmp_path / "run", tmp_path / "scratch"
     environment, alive = marked_environment()

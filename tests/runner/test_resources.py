@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from medalbench.episode.resources import read_samples
 from medalbench.episode.spec import AgentIdentity, CompetitionRecord, Identity
 from medalbench.runner import pauses
 from medalbench.runner.preset import PAPER, departures
@@ -37,6 +38,7 @@ def test_scenario_resources_three_workers_share_two_gpus(tmp_path, two_gpus):
         assert states(out) == ["running", "running", "waiting"]
         gate.open(1)
         gate.await_agents(out, 2)
+        wait_until(lambda: read_samples(load_run(out).attempts[0].files.resources))
         gate.open()
         assert runner.wait() == 0
 

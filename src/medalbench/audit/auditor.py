@@ -13,7 +13,7 @@ from medalbench.audit.plagiarism.check import check_plagiarism, python_sources
 from medalbench.audit.plagiarism.notebooks import Corpus
 from medalbench.audit.rules.check import RuleAudit, RuleResult
 from medalbench.core.errors import UsageError, unknown_name
-from medalbench.core.files import DamagedFileError
+from medalbench.core.files import DamagedFileError, is_absent
 from medalbench.core.records import AttemptId
 from medalbench.core.text import excerpt
 from medalbench.episode.records import now
@@ -80,9 +80,7 @@ class Auditor:
             try:
                 paths = [path for path in (entry.logs_path, entry.code_path) if path]
                 sources = {source.path: source for path in paths for source in sources_in(path)}
-                absent = [
-                    _in_list(entry, f"{excerpt(path, 200)} does not exist.") for path in paths if not path.exists()
-                ]
+                absent = [_in_list(entry, f"{excerpt(path, 200)} does not exist.") for path in paths if is_absent(path)]
                 jobs.append((entry, Evidence(attempt, 1, tuple(sources.values())), absent))
             except OSError as error:
                 yield attempt, _unreadable(entry, error)

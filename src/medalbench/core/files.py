@@ -1,5 +1,6 @@
 """Files that are whole or absent, and records that carry their format's version."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -108,3 +109,16 @@ def file_digest(path: Path, algorithm: str = "sha256") -> str:
 
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False)).hexdigest()
+
+
+def is_absent(path: Path) -> bool:
+    """Raises OSError for a path that cannot be examined, which `Path.exists` hides from Python 3.14 on."""
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return True
+    except OSError as error:
+        if error.errno != errno.ELOOP:
+            raise
+        return True
+    return False

@@ -1,6 +1,5 @@
 """Validating and grading the submissions of one competition."""
 
-import errno
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +13,7 @@ from msgspec.structs import replace
 from medalbench.competitions.competition import Competition
 from medalbench.competitions.medals import Leaderboard, Thresholds
 from medalbench.core.errors import InvalidSubmissionError, MedalbenchError
+from medalbench.core.files import is_absent
 from medalbench.core.records import Grade, Status, Verdict
 from medalbench.data.integrity import check_data, is_unverified
 from medalbench.data.layout import DataDir, Prepared
@@ -46,7 +46,7 @@ class Grader:
         """Never raises: what goes wrong is the Grade's `status` and `message`."""
         try:
             answers = self.answers  # Unprepared or damaged data is our fault, even if the file is missing too.
-            if path is None or _is_absent(path):
+            if path is None or is_absent(path):
                 return self.ungraded("missing", f"There is no file at {path}." if path else "No submission.", path)
             exact, repairs = score_of(path, self.competition, answers)
             score = round(exact, SCORE_DECIMALS) or 0.0  # Never -0.0.
@@ -162,16 +162,3 @@ def score_of(path: Path, competition: Competition, answers: Answers) -> tuple[fl
             "The metric has no finite value for these predictions.", "Look for huge values, or for none at all."
         )
     return score, repairs
-
-
-def _is_absent(path: Path) -> bool:
-    """Raises OSError for a path that cannot be examined, which `Path.exists` hides from Python 3.14 on."""
-    try:
-        path.stat()
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        return True
-    except OSError as error:
-        if error.errno != errno.ELOOP:
-            raise
-        return True
-    return False

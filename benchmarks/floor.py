@@ -14,6 +14,8 @@ from pathlib import Path
 from benchmarks.side_by_side.bench import OURS, Bench, competitions_in, grade_command, print_header, print_row
 from benchmarks.side_by_side.grading import score_in
 
+# The differences sought are smaller than the noise of five rounds.
+ROUNDS = 15
 # The workloads whose metric costs next to nothing, each with its answers' file.
 LIGHT = {
     "spaceship-titanic": "test.csv",
@@ -34,7 +36,7 @@ WARM = """
 import json, statistics, sys, time, medalbench, polars as pl
 file, name, data = sys.argv[1:]
 grader, times = medalbench.Grader(name, data_dir=data), ([], [])
-for _ in range(7):
+for _ in range(15):
     for work, seconds in zip((grader.grade, pl.read_csv), times):
         began = time.perf_counter()
         work(file)
@@ -58,7 +60,8 @@ def whole_process(bench: Bench, folder: Path) -> None:
     print_header("workload", "ours, s", "floor, s", "ratio")
     for name, answers in LIGHT.items():
         files = folder / "submissions" / f"{name}.csv", folder / "data" / name / "prepared/private" / answers
-        ours, floor = bench.take_turns(grade_command(OURS, folder, name), [sys.executable, "-c", FLOOR, *files])
+        commands = grade_command(OURS, folder, name), [sys.executable, "-c", FLOOR, *files]
+        ours, floor = bench.take_turns(*commands, rounds=ROUNDS, patience=30)
         ratios.append(ours.seconds / floor.seconds)
         print_row(name, f"{ours.seconds:.2f}", f"{floor.seconds:.2f}", f"{ratios[-1]:.2f}")
     mean = statistics.geometric_mean(ratios)
@@ -79,7 +82,8 @@ def beside_earlier(bench: Bench, folder: Path) -> None:
     print()
     print_header("workload", "ours, s", "before, s", "ratio")
     for name in competitions_in(folder):
-        ours, before = bench.take_turns(*(grade_command(side, folder, name) for side in (OURS, bench.peer)))
+        commands = (grade_command(side, folder, name) for side in (OURS, bench.peer))
+        ours, before = bench.take_turns(*commands, rounds=ROUNDS, patience=30)
         print_row(name, f"{ours.seconds:.2f}", f"{before.seconds:.2f}", f"{ours.seconds / before.seconds:.2f}")
         bench.expect(score_in(ours) == score_in(before), f"{name}: equal scores")
         bench.expect(ours.seconds <= before.seconds, f"{name}: no slower than before")

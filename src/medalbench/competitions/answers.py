@@ -47,7 +47,8 @@ class AnswerTable:
         columns = [pl.col(self.names.get(name, name)).alias(name) for name in [*contract.key_names, *contract.columns]]
         # A context's name may be a column's too.
         chosen = table.select(*columns, **{f"\0{name}": value for name, value in self.context.items()})
-        return chosen.cast(dict.fromkeys(as_floats, pl.Float64), strict=False).collect()
+        # Comparing with a submission copies both sides, unless one of them is a single chunk.
+        return chosen.cast(dict.fromkeys(as_floats, pl.Float64), strict=False).collect().rechunk()
 
 
 @dataclass(frozen=True)

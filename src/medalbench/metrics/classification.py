@@ -11,6 +11,11 @@ Labels = Integers | pl.Series
 
 
 def accuracy(truth: Labels, predicted: Labels) -> float:
+    if isinstance(truth, pl.Series):
+        # Comparing text is slow enough to need all cores.
+        pairs = pl.LazyFrame({"truth": truth, "predicted": predicted})
+        hits = pairs.select((pl.col("truth") == pl.col("predicted")).sum()).collect(engine="streaming").item()
+        return float(hits / len(truth))
     return float((truth == predicted).sum() / len(truth))
 
 

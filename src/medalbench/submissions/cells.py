@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from medalbench.core.errors import InvalidSubmissionError
 from medalbench.core.text import counted, excerpt
 from medalbench.submissions import limits
-from medalbench.submissions.reader import Table
+from medalbench.submissions.reader import Table, on_all_cores
 from medalbench.submissions.repairs import Repair
 
 # What pandas reads as a missing value. The reference's scores inherit this list.
@@ -24,7 +24,6 @@ _BOOLEANS = {"true": "1", "false": "0"}
 _DECIMAL_COMMA = r"^[+-]?\d*,\d+(?:[eE][+-]?\d+)?$"
 _COULD_GROUP_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 _EXACT_FLOAT_LIMIT = 2**53
-_WORTH_ALL_CORES = 100_000
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Cells:
 
     def missing(self) -> pl.Series:
         """Which cells are empty, or spell a missing value as pandas knows it."""
-        return self.text.is_in(MISSING_WORDS).fill_null(True)
+        return on_all_cores(self.text, pl.first().is_in(MISSING_WORDS).fill_null(True))
 
     def refuse(self, bad: pl.Series | NDArray[np.bool_], problem: str, next_step: str = "") -> None:
         """Reject the submission if any cell is `bad`. `problem` completes "the cell ...", as in "is not a number"."""
@@ -57,7 +56,7 @@ class Cells:
 
     def refuse_longer_than(self, length: int) -> None:
         # Counting characters reads the text, and counting bytes does not.
-        if (self.text.str.len_bytes() > length).any():
+        if on_all_cores(self.text, (pl.first().str.len_bytes() > length).any()).item():
             self.refuse(self.text.str.len_chars() > length, f"is longer than the limit of {length:,} characters")
 
     def refuse_more_words_than(self, limit: int, what: str) -> None:
@@ -120,9 +119,7 @@ def _cast(cells: Cells, dtype: type[pl.DataType]) -> pl.Series:
     cells.refuse_longer_than(limits.MAX_NUMBER_LENGTH)
     if cells.table and cells.text.name in cells.table.quoted_columns:
         cells.note(Repair.QUOTED_NUMBERS)
-    if len(cells.text) < _WORTH_ALL_CORES:
-        return cells.text.cast(dtype, strict=False)
-    return cells.text.to_frame().lazy().cast(dtype, strict=False).collect(engine="streaming").to_series()
+    return on_all_cores(cells.text, pl.first().cast(dtype, strict=False))
 
 
 def _tidy(cells: Cells, mixed_booleans: bool) -> pl.Series:

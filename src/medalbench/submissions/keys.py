@@ -30,7 +30,6 @@ class TextKey:
     plain_type = None
 
     def parse(self, cells: Cells) -> pl.Series:
-        cells.refuse_longer_than(limits.MAX_TEXT_LENGTH)
         return cells.text.fill_null("") if cells.text.has_nulls() else cells.text
 
 
@@ -57,6 +56,8 @@ def align(table: Table, key: Sequence[Key], wanted: pl.DataFrame, rows: Rows) ->
     given = pl.DataFrame([part.parse(Cells(table.cells[part.name], table=table)) for part in key])
     if given.equals(wanted):
         return None
+    for column in given.select(pl.col(pl.String)):
+        Cells(column, table=table).refuse_longer_than(limits.MAX_TEXT_LENGTH)
     if rows == "by-occurrence":
         occurrence = pl.int_range(pl.len()).over(wanted.columns).alias(_OCCURRENCE)
         given, wanted = given.with_columns(occurrence), wanted.with_columns(occurrence)

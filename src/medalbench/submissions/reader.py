@@ -18,6 +18,7 @@ from medalbench.submissions.rows import NumberTypes, read_records
 from medalbench.submissions.source import Source, check_utf8, first_lines, open_binary, open_source
 
 _ROWS_SAMPLED = 20
+_WORTH_ALL_CORES = 100_000
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,13 @@ def read_table(
         cells = cells[kept]
         repairs.add(Repair.EMPTY_ROWS)
     return Table(cells, header, repairs, _quoted_columns(header, after_header), records, kept, source)
+
+
+def on_all_cores(column: pl.Series, work: pl.Expr) -> pl.Series:
+    """A method of a series would use one core."""
+    if len(column) < _WORTH_ALL_CORES:
+        return column.to_frame().select(work).to_series()
+    return column.to_frame().lazy().select(work).collect(engine="streaming").to_series()
 
 
 def _has_numbers(records: pl.DataFrame) -> bool:
@@ -118,7 +126,7 @@ def _rows_with_content(records: pl.DataFrame) -> pl.Series | None:
     """The numbers of the rows that hold anything, or None if all do."""
     # An empty row's last cell is empty, and lengths are known without reading the text.
     last = records[:, -1]
-    short = last.str.len_bytes().fill_null(0) <= 1
+    short = on_all_cores(last, (pl.first().str.len_bytes() <= 1).fill_null(True))
     suspects = (short & (last <= " ").fill_null(True) if short.any() else short).arg_true()
     for column in records.iter_columns():
         if suspects.is_empty():

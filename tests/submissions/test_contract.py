@@ -107,7 +107,7 @@ def test_a_bad_cell_is_named_with_its_column_and_line(refusal, kind, cell, said)
         (b"\0" * 100, "binary data"),
         (zipped({"[Content_Types].xml": ""}), "an Excel workbook"),
         (zipped({"a.csv": "", "b.csv": ""}), "holds 2 files"),
-        (gzip.compress(b"id,y\n1,1\n2,2\n")[:-6], "cannot be unpacked"),
+        (gzip.compress(b"id,y\n1,1\n2,2\n", mtime=0)[:-6], "cannot be unpacked"),
     ],
 )
 def test_a_bad_file_is_explained(refusal, content, said):

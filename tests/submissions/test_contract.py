@@ -175,6 +175,23 @@ def test_limits(refusal, make, contract, said):
     assert said in refusal(make(), contract)
 
 
+def test_a_text_key_has_a_limit(refusal):
+    said = refusal(f"id,y\na,1\n{'b' * 100_001},2", Contract(TextKey("id"), {"y": Number()}), keys=("a", "b"))
+
+    assert "line 3" in said and "longer than the limit of 100,000" in said
+
+
+@pytest.mark.parametrize("rows", [3, 150_000])
+def test_a_column_that_is_checked_on_all_cores_reads_like_a_short_one(read, refusal, rows):
+    keys, words = list(range(rows)), [f"w{row}" for row in range(rows - 1)]
+    start = "id,y\n" + "".join(f"{key},{word}\n" for key, word in enumerate(words)) + f",\n{rows - 1},"
+    contract = column(Text())
+
+    assert read(start + "NA", contract, keys) == [*words, ""]
+    said = refusal(start + "a" * 100_001, contract, keys)
+    assert f"line {rows + 2}" in said and "longer than the limit" in said
+
+
 def test_the_words_of_all_rows_have_a_limit(read, refusal, monkeypatch):
     monkeypatch.setattr(limits, "MAX_WORDS", 4)
 
